@@ -1,0 +1,42 @@
+PYTHON ?= $(shell for name in python3.11 python3.12 python3; do \
+	$$name -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 13))' 2>/dev/null \
+	&& echo $$name && break; done)
+BIN := .venv/bin
+PACKAGES := cli models ops stream training
+
+.PHONY: demo test lint bench schemas
+
+demo: .venv/.base
+	@exec $(BIN)/madstream up --demo
+
+test: .venv/.dev
+	$(BIN)/pytest
+
+# mypy and the import linter find the folders under their installed name through this link.
+lint: .venv/.dev
+	@mkdir -p .venv/link && ln -sfn "$(CURDIR)" .venv/link/madstream
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	MYPYPATH=.venv/link $(BIN)/mypy $(PACKAGES:%=-p madstream.%) -p benchmarks
+	PYTHONPATH=.venv/link $(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(if $(POSTS),,$(error name a file with one post a line: make bench POSTS=FILE))
+	$(BIN)/python -m benchmarks "$(POSTS)"
+
+schemas: .venv/.base
+	$(BIN)/python -m madstream.stream.schemas docs/schemas
+
+$(BIN)/pip:
+	$(if $(PYTHON),,$(error madstream needs Python 3.11 or 3.12: install one, or name it with PYTHON=PATH))
+	$(if $(shell $(PYTHON) -c 'import ensurepip; print(1)' 2>/dev/null),,\
+		$(error Python has no venv module: install it, as with `sudo apt install python3-venv`))
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	@touch $@ .venv/.base
