@@ -1,0 +1,37 @@
+"""The base of all settings, and the engine's own. Each description is its flag's help."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+VARIABLE_PREFIX = "MADSTREAM_"
+
+Device = Literal["cpu", "cuda"]
+UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    def environment(self, kind: type["Settings"]) -> dict[str, str]:
+        """Return the variables that hand the settings of `kind` on to a child process."""
+        values = {name: getattr(self, name) for name in kind.model_fields}
+        return {variable(name): str(value) for name, value in values.items() if value is not None}
+
+
+class EngineSettings(Settings):
+    device: Device = Field(default="cpu", description="where the model runs")
+    threads: int | None = Field(
+        default=None, ge=1, description="CPU workers of the model (default: one a core)"
+    )
+
+
+def variable(setting: str) -> str:
+    return VARIABLE_PREFIX + setting.upper()
+
+
+def from_environment(kind: type[Settings]) -> dict[str, str]:
+    """Return the settings of `kind` that have a non-empty variable."""
+    return {name: value for name in kind.model_fields if (value := os.environ.get(variable(name)))}

@@ -1,0 +1,123 @@
+"""The format of a model version: one immutable folder, described by its version.json."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from tokenizers import Tokenizer
+
+from madstream.models.errors import MadstreamError, describe
+from madstream.models.preparation import Preparation
+from madstream.models.verdict import LABELS, MODEL_NAME, Label, ModelId
+from madstream.models.windows import PostTokenizer, Windowing
+
+FORMAT: Final = 1
+
+MANIFEST = "version.json"
+WEIGHTS = "weights.safetensors"
+GRAPH = "graph.onnx"
+ENCODER = "encoder.json"
+TOKENIZER = "tokenizer.json"
+BACKEND = "model.py"
+FILES = (WEIGHTS, GRAPH, ENCODER, TOKENIZER, BACKEND)
+
+Metrics = dict[str, dict[str, float]]
+
+
+class Thresholds(BaseModel):
+    """The probabilities from which a post is abusive and a word is toxic."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    post: float = Field(default=0.5, gt=0, lt=1)
+    span: float = Field(default=0.5, gt=0, lt=1)
+
+
+class Manifest(BaseModel):
+    """The contents of version.json."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format: Literal[1] = FORMAT
+    labels: tuple[Label, ...] = LABELS
+    preparation: Preparation
+    windowing: Windowing
+    thresholds: Thresholds
+    recipe: dict[str, object]
+    metrics: Metrics = {}
+    checksums: dict[str, str]
+
+    def write(self, folder: Path) -> None:
+        (folder / MANIFEST).write_text(self.model_dump_json(indent=2) + "\n", "utf-8")
+
+
+@dataclass(frozen=True)
+class Version:
+    """A version folder whose format and checksums have been checked."""
+
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        """Open a version folder, or the version that a model repository pins."""
+        folder = _pinned_folder(path) if (path / MODEL_NAME).is_dir() else path
+        try:
+            document = json.loads((folder / MANIFEST).read_bytes())
+            if isinstance(document, dict) and document.get("format") != FORMAT:
+                raise MadstreamError(
+                    f"{folder} has format {document.get('format')!r} and this release reads "
+                    f"format {FORMAT}: upgrade madstream"
+                )
+            manifest = Manifest.model_validate(document)
+            found = checksums(folder)
+        except (FileNotFoundError, NotADirectoryError) as error:
+            raise MadstreamError(
+                f"{error.filename} is missing: give a whole version folder or a model repository"
+            ) from None
+        except ValueError as error:
+            cause = describe(error) if isinstance(error, ValidationError) else error
+            raise MadstreamError(
+                f"{folder / MANIFEST} is damaged ({cause}): copy it again"
+            ) from None
+        for name in FILES:
+            if found[name] != manifest.checksums.get(name):
+                raise MadstreamError(f"{folder / name} fails its checksum: copy the version again")
+        return cls(folder, manifest)
+
+    @property
+    def id(self) -> ModelId:
+        name = self.folder.absolute().name
+        return ModelId(name=MODEL_NAME, version=int(name) if name.isdecimal() else 0)
+
+    def tokenizer(self) -> PostTokenizer:
+        tokenizer = Tokenizer.from_file(str(self.folder / TOKENIZER))
+        return PostTokenizer(tokenizer, self.manifest.preparation, self.manifest.windowing)
+
+
+def checksums(folder: Path) -> dict[str, str]:
+    """Return the SHA-256 of each file that a version consists of."""
+    digests = {}
+    for name in FILES:
+        with (folder / name).open("rb") as file:
+            digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return digests
+
+
+def bundled_repository() -> Path:
+    """Return the model repository that is installed with the package."""
+    return Path(__file__).parents[1] / "triton_repo"
+
+
+def _pinned_folder(repository: Path) -> Path:
+    config = repository / MODEL_NAME / "config.pbtxt"
+    settings = re.sub(r"#.*", "", config.read_text("utf-8"))
+    pins = re.search(r"\bspecific\W+versions\W+(\d+)\s*\]?\s*\}", settings)
+    if not pins:
+        example = "version_policy: { specific: { versions: [1] } }"
+        raise MadstreamError(f"{config} must pin one version, as in {example}")
+    return config.parent / pins[1]

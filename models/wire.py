@@ -1,0 +1,33 @@
+"""What passes between Triton and its clients: one text in, one verdict out, both as bytes."""
+
+import json
+
+from madstream.models.errors import InvalidPost
+from madstream.models.jsontext import encode_json
+from madstream.models.post import check_text
+from madstream.models.verdict import Verdict
+
+INPUT = "text"
+OUTPUT = "verdict"
+
+
+def encode_text(text: str) -> bytes:
+    # JSON can carry half an emoji. Refusing it would let any post slip past moderation.
+    return text.encode("utf-8", "surrogatepass")
+
+
+def decode_text(data: bytes) -> str:
+    try:
+        text = data.decode("utf-8", "surrogatepass")
+    except UnicodeDecodeError:
+        raise InvalidPost("invalid_utf8", "the text is not UTF-8") from None
+    check_text(text)
+    return text
+
+
+def encode_verdict(verdict: Verdict) -> bytes:
+    return encode_json(verdict.model_dump())
+
+
+def decode_verdict(data: bytes) -> Verdict:
+    return Verdict.model_validate(json.loads(data.decode()))
