@@ -1,0 +1,1 @@
+"""Corpora, the trainer, export and evaluation."""

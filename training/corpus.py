@@ -1,0 +1,30 @@
+"""The one corpus type: labelled examples in three splits."""
+
+from dataclasses import dataclass
+
+from madstream.models.verdict import LABELS, Label
+
+Labels = frozenset[Label]
+Ranges = tuple[tuple[int, int], ...]
+
+NORMAL: Labels = frozenset({"normal"})
+OFFENSIVE: Labels = frozenset({"offensive"})
+HATE: Labels = frozenset({"hate"})
+ABUSIVE: Labels = OFFENSIVE | HATE
+UNKNOWN: Labels = frozenset(LABELS)
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A post and what its corpus knows about it."""
+
+    text: str
+    labels: Labels  # the labels that it may have: a two-class corpus cannot tell hate apart
+    spans: Ranges | None = None  # toxic code points, end exclusive; None where nobody marked them
+
+
+@dataclass(frozen=True, slots=True)
+class Corpus:
+    train: list[Example]
+    dev: list[Example]
+    test: list[Example]
