@@ -1,0 +1,1 @@
+"""Messages, the Faust agent and its clients of Kafka and Triton."""

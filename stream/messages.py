@@ -1,0 +1,83 @@
+"""The messages on each topic."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from madstream.models.errors import InvalidPost
+from madstream.models.jsontext import decode_json, encode_json
+from madstream.models.post import Post, as_document, take_post
+from madstream.models.verdict import ModelId, Span, Verdict
+from madstream.stream.settings import InputSettings
+
+Headers = list[tuple[str, bytes]]  # as Faust types them; a value can also be None
+
+DEAD_HEADER_PREFIX = "madstream."
+
+
+class Source(BaseModel):
+    """Where the post stood on the input topic. Two messages with one source are duplicates."""
+
+    topic: str
+    partition: int
+    offset: int
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(
+        serialize_by_alias=True, json_schema_serialization_defaults_required=True
+    )
+
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    id: str
+
+    def encode(self) -> bytes:
+        return encode_json(self.model_dump())
+
+
+class _TextMessage(Message):
+    text: str = Field(description="Exactly as it was sent.")
+
+
+class LabeledPost(Verdict, _TextMessage):
+    """A post with its verdict."""
+
+    source: Source | None = Field(description="Null from `madstream score`, which reads no topic.")
+    extra: dict[str, Any] = Field(description="The input's other fields, unchanged.")
+
+    @classmethod
+    def of(cls, post: Post, verdict: Verdict, source: Source | None = None) -> Self:
+        return cls(id=post.id, text=post.text, source=source, extra=post.extra, **vars(verdict))
+
+
+class PostSpans(Message):
+    """The toxic spans of a post."""
+
+    spans: list[Span]
+    model: ModelId
+    source: Source
+
+
+def decode_post(value: bytes, source: Source, settings: InputSettings) -> Post:
+    """Read a message of the input topic, or raise InvalidPost."""
+    try:
+        text = value.decode("utf-8")
+    except UnicodeDecodeError as error:
+        raise InvalidPost("invalid_utf8", f"not valid UTF-8 at byte {error.start + 1}") from None
+    position = f"{source.topic}:{source.partition}:{source.offset}"
+    if settings.input_format == "text":
+        return Post(position, text)
+    return take_post(decode_json(text), settings.id_path, settings.text_path, position)
+
+
+def encode_post(post: Post, settings: InputSettings) -> bytes:
+    """Write a message for the input topic."""
+    if settings.input_format == "text":
+        return post.text.encode("utf-8", "replace")
+    return encode_json(as_document(post, settings.id_path, settings.text_path))
+
+
+def dead_letter_headers(problem: InvalidPost, source: Source) -> Headers:
+    """Return the headers that a dead letter has after the original's."""
+    facts = {"reason": problem.reason, "detail": problem, **source.model_dump()}
+    return [(DEAD_HEADER_PREFIX + name, str(value).encode()) for name, value in facts.items()]
