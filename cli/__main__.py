@@ -1,0 +1,5 @@
+import sys
+
+from madstream.cli.main import main
+
+sys.exit(main())

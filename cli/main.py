@@ -1,0 +1,106 @@
+"""The `madstream` command: its parser, and how it ends."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+from madstream.cli import settings
+from madstream.cli.terminal import report
+from madstream.models.errors import MadstreamError
+from madstream.models.settings import Settings
+from madstream.ops.settings import StackSettings, TritonSettings
+from madstream.stream.settings import AgentSettings
+
+
+class Command(NamedTuple):
+    settings: type[Settings]
+    summary: str
+
+
+# The code of each is `main` in the module of its name, imported only when it runs.
+COMMANDS = {
+    "up": Command(StackSettings, "start Kafka, Triton and an agent on this machine"),
+    "run": Command(AgentSettings, "run one agent against existing servers"),
+    "triton": Command(TritonSettings, "run Triton alone"),
+    "score": Command(settings.ScoreSettings, "score a file or a text, with no server"),
+    "send": Command(settings.SendSettings, "put a file's posts on the input topic"),
+    "tail": Command(settings.TailSettings, "follow a topic"),
+    "train": Command(settings.DataSettings, "train a model version from a recipe"),
+    "evaluate": Command(settings.EvaluateSettings, "measure a model version on the corpora"),
+}
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError("give a whole number, 0 or more")
+    return int(text)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="madstream", description="Streaming moderation of posts.")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    sub = {
+        name: subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        for name, (_, summary) in COMMANDS.items()
+    }
+    sub["up"].add_argument(
+        "--demo", action="store_true", help="send sample posts and show verdicts"
+    )
+
+    file_help = "CSV, TSV, JSON Lines or plain lines; - for standard input"
+    source = sub["score"].add_mutually_exclusive_group()
+    source.add_argument("file", nargs="?", metavar="FILE", help=file_help)
+    source.add_argument("--text", action="append", help="score this text; may be repeated")
+    sub["send"].add_argument("file", metavar="FILE", help=file_help)
+
+    sub["tail"].add_argument("topic", nargs="?", metavar="TOPIC")
+    start = sub["tail"].add_mutually_exclusive_group()
+    start.add_argument(
+        "--last",
+        type=_count,
+        default=10,
+        metavar="N",
+        help="start N messages before the end of each partition (default: 10)",
+    )
+    start.add_argument("--from-beginning", action="store_true", help="start at the oldest message")
+    sub["tail"].add_argument("--count", type=_count, metavar="N", help="stop after N messages")
+
+    sub["train"].add_argument("recipe", metavar="RECIPE", help="a YAML or JSON file, or `default`")
+    sub["train"].add_argument(
+        "--out", type=Path, metavar="DIR", help="folder of the run (default: runs/RECIPE)"
+    )
+    sub["evaluate"].add_argument(
+        "--corpus", action="append", metavar="NAME", help="may be repeated (default: all in --data)"
+    )
+    sub["evaluate"].add_argument("--split", choices=["dev", "test"], default="test")
+
+    for name in ("score", "tail", "evaluate"):
+        sub[name].add_argument("--json", action="store_true", help="write JSON on a terminal too")
+    for name, command in COMMANDS.items():
+        settings.add_settings(sub[name], command.settings)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    try:
+        chosen = settings.read_settings(
+            COMMANDS[arguments.command].settings,
+            arguments,
+            (command.settings for command in COMMANDS.values()),
+        )
+        return int(import_module(f"madstream.cli.{arguments.command}").main(chosen, arguments))
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Python would complain when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except (MadstreamError, OSError) as error:
+        report(f"madstream: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT

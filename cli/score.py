@@ -1,0 +1,34 @@
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+
+from madstream.cli.files import PostReader
+from madstream.cli.settings import ScoreSettings
+from madstream.cli.terminal import json_line, verdict_line, write_lines
+from madstream.models.errors import MadstreamError
+from madstream.models.moderator import Moderator
+from madstream.models.post import Post
+from madstream.stream.messages import LabeledPost
+
+
+def main(settings: ScoreSettings, arguments: Namespace) -> int:
+    as_json = arguments.json or not sys.stdout.isatty()
+    if arguments.text:
+        posts = [Post(str(number), text) for number, text in enumerate(arguments.text, 1)]
+        _score([posts], settings, as_json)
+        return 0
+    if arguments.file is None and sys.stdin.isatty():
+        raise MadstreamError("nothing to score: give a FILE, --text TEXT, or - to type lines")
+    reader = PostReader(settings)
+    with reader.open(arguments.file or "-") as batches:
+        _score(batches, settings, as_json)
+    return reader.exit_status()
+
+
+def _score(batches: Iterable[list[Post]], settings: ScoreSettings, as_json: bool) -> None:
+    moderator = Moderator.load(settings.model, device=settings.device, threads=settings.threads)
+    for posts in batches:
+        labeled = map(LabeledPost.of, posts, moderator.score(post.text for post in posts))
+        write_lines(
+            json_line(post.model_dump()) if as_json else verdict_line(post) for post in labeled
+        )

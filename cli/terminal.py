@@ -1,0 +1,54 @@
+"""Print for people. Whatever came from a post is shown as text, never obeyed by the terminal."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable
+
+from madstream.models.jsontext import encode_json
+from madstream.stream.messages import LabeledPost
+
+# Control characters, line separators, direction overrides, and halves of surrogate pairs.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LABEL_STYLES = {"normal": "32", "offensive": "1;33", "hate": "1;31"}
+_SPAN_STYLE = "1;37;41"
+_DIM = "2"
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def report(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def write_lines(lines: Iterable[bytes]) -> None:
+    sys.stdout.buffer.writelines(line + b"\n" for line in lines)
+    sys.stdout.buffer.flush()
+
+
+def json_line(document: object) -> bytes:
+    line = encode_json(document)
+    if sys.stdout.isatty():
+        return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", line.decode()).encode()
+    return line
+
+
+def verdict_line(post: LabeledPost) -> bytes:
+    """Show the label, the probability of abuse, the id, and the text with its spans marked."""
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+
+    def styled(text: str, style: str) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if colour else text
+
+    text, position = [], 0
+    for span in post.spans:
+        words = printable(span.text)
+        text.append(printable(post.text[position : span.start]))
+        text.append(styled(words, _SPAN_STYLE) if colour else f"«{words}»")
+        position = span.end
+    text.append(printable(post.text[position:]))
+    label = styled(f"{post.label:<9} {1 - post.scores.normal:.2f}", _LABEL_STYLES[post.label])
+    note = styled("  (not English)", _DIM) if post.language == "other" else ""
+    return f"{label}  {styled(printable(post.id), _DIM)}  {''.join(text)}{note}".encode()

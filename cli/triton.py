@@ -1,0 +1,17 @@
+from argparse import Namespace
+
+from madstream.ops.processes import require_free_port, until_stopped, watch
+from madstream.ops.settings import TritonSettings
+from madstream.ops.triton_server import check_servable, find_triton, serves_model, triton_server
+
+
+def main(settings: TritonSettings, _: Namespace) -> int:
+    require_free_port(settings.triton_host, settings.triton_port, "--triton-port")
+    install = find_triton()
+    check_servable(settings)
+    address = f"{settings.triton_host}:{settings.triton_port}"
+    with until_stopped(), triton_server(install, settings, log=None) as triton:
+        triton.wait_until(lambda: serves_model(address))
+        print(f"ready  triton={address}", flush=True)
+        watch([triton])
+    return 0

@@ -1,0 +1,24 @@
+from argparse import Namespace
+
+from madstream.cli.terminal import report, verdict_line, write_lines
+from madstream.models.errors import MadstreamError
+from madstream.ops.demo import run_demo
+from madstream.ops.processes import until_stopped, watch
+from madstream.ops.settings import StackSettings
+from madstream.ops.stack import local_stack
+
+
+def main(settings: StackSettings, arguments: Namespace) -> int:
+    if arguments.demo and settings.no_agent:
+        raise MadstreamError("--demo needs the agent: leave out --no-agent")
+    with until_stopped(), local_stack(settings, report) as services:
+        print(
+            f"ready  kafka={settings.brokers}  triton={settings.triton}  home={settings.home}",
+            flush=True,
+        )
+        if arguments.demo:
+            for post in run_demo(settings, services):
+                write_lines([verdict_line(post)])
+        report("Try `madstream send FILE` and `madstream tail` in another terminal. Ctrl-C stops.")
+        watch(services)
+    return 0

@@ -1,0 +1,1 @@
+"""Kafka, Triton and an agent as local processes."""

@@ -1,0 +1,93 @@
+"""Run Apache Kafka on loopback, as one KRaft process."""
+
+import base64
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from madstream.models.errors import MadstreamError
+from madstream.ops.processes import Service, free_port, running
+from madstream.stream.settings import LOOPBACK
+
+_OLDEST_JAVA = 17
+_JAVA_OPTIONS = [
+    "-Xmx1g",
+    # The broker shares a few cores with the model: no parallel collector, no optimising compiler.
+    "-XX:+UseSerialGC",
+    "-XX:TieredStopAtLevel=1",
+    "-Djava.net.preferIPv4Stack=true",
+    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+    "-Dorg.slf4j.simpleLogger.showDateTime=true",
+    "-Dorg.slf4j.simpleLogger.dateTimeFormat=yyyy-MM-dd'T'HH:mm:ssXXX",
+]
+
+
+def find_java() -> str:
+    """Return a Java that can run Kafka: JAVA_HOME's, or else the one on the path."""
+    home = os.environ.get("JAVA_HOME")
+    for java in filter(None, [home and shutil.which(Path(home, "bin/java")), shutil.which("java")]):
+        banner = subprocess.run([java, "-version"], capture_output=True, text=True, check=False)
+        version = re.search(r'version "(\d+)', banner.stderr)
+        if version and int(version[1]) >= _OLDEST_JAVA:
+            return str(java)
+    raise MadstreamError(
+        f"Kafka needs Java {_OLDEST_JAVA} or later: install it, as with "
+        "`sudo apt install openjdk-17-jre-headless`, or set JAVA_HOME"
+    )
+
+
+@contextmanager
+def kafka_server(
+    java: str, jars: Sequence[Path], folder: Path, port: int, log: Path
+) -> Iterator[Service]:
+    """Start a broker whose data is in `folder`. It is ready some time after it listens."""
+    folder.mkdir(parents=True, exist_ok=True)
+    config = folder / "server.properties"
+    config.write_text(_properties(folder / "data", port), "ascii")
+    jvm = [java, *_JAVA_OPTIONS, "-cp", os.pathsep.join(map(str, jars))]
+    if not (folder / "data" / "meta.properties").exists():
+        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        arguments = ["format", f"--cluster-id={cluster}", f"--config={config}"]
+        with running(
+            "Kafka's formatter", [*jvm, "kafka.tools.StorageTool", *arguments], log
+        ) as tool:
+            tool.wait_until(lambda: tool.process.wait() == 0)
+    with running("Kafka", [*jvm, "kafka.Kafka", config], log) as service:
+        yield service
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+def _properties(data: Path, port: int) -> str:
+    controller = f"{LOOPBACK}:{free_port()}"
+    properties = {
+        "process.roles": "broker,controller",
+        "node.id": 1,
+        "controller.quorum.voters": f"1@{controller}",
+        "controller.listener.names": "CONTROLLER",
+        "listeners": f"PLAINTEXT://{LOOPBACK}:{port},CONTROLLER://{controller}",
+        "advertised.listeners": f"PLAINTEXT://{LOOPBACK}:{port}",
+        "log.dirs": _escaped(str(data)),
+        "group.initial.rebalance.delay.ms": 0,
+        "offsets.topic.num.partitions": 1,
+        "offsets.topic.replication.factor": 1,
+        "transaction.state.log.num.partitions": 1,
+        "transaction.state.log.replication.factor": 1,
+        "transaction.state.log.min.isr": 1,
+    }
+    return "".join(f"{name}={value}\n" for name, value in properties.items())
+
+
+def _escaped(text: str) -> str:
+    """Java reads properties as Latin-1, with JSON's escapes."""
+    return json.dumps(text)[1:-1]

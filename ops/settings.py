@@ -1,0 +1,50 @@
+"""The settings of the local servers. Each description is its flag's help."""
+
+from pathlib import Path
+from typing import Annotated
+
+import platformdirs
+from pydantic import Field
+
+from madstream.models.settings import EngineSettings, UserPath
+from madstream.stream.settings import KAFKA_PORT, LOOPBACK, TRITON_PORT, PipelineSettings
+
+Port = Annotated[int, Field(ge=1, le=65535)]
+
+
+class _ServerSettings(EngineSettings):
+    triton_port: Port = Field(default=TRITON_PORT, description="port of Triton's gRPC service")
+    cache: UserPath = Field(
+        default=platformdirs.user_cache_path("madstream"), description="folder for downloads"
+    )
+
+
+class TritonSettings(_ServerSettings):
+    repo: UserPath | None = Field(
+        default=None, description="model repository to serve (default: the bundled one)"
+    )
+    triton_host: str = Field(default=LOOPBACK, description="address to listen on")
+
+
+class StackSettings(_ServerSettings, PipelineSettings):
+    home: UserPath = Field(
+        default=platformdirs.user_data_path("madstream"),
+        description="folder for Kafka's data, the model repository and logs",
+    )
+    kafka_port: Port = Field(default=KAFKA_PORT, description="port of the Kafka broker")
+    maven_url: str | None = Field(
+        default=None, description="mirror to fetch Kafka from (default: Maven Central)"
+    )
+    no_agent: bool = Field(default=False, description="start only Kafka and Triton")
+
+    @property
+    def brokers(self) -> str:
+        return f"{LOOPBACK}:{self.kafka_port}"
+
+    @property
+    def triton(self) -> str:
+        return f"{LOOPBACK}:{self.triton_port}"
+
+    @property
+    def repository(self) -> Path:
+        return self.home / "triton_repo"

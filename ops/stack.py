@@ -1,0 +1,86 @@
+"""The whole pipeline on one machine: Kafka, Triton and an agent."""
+
+import fcntl
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from madstream.models.errors import MadstreamError
+from madstream.models.version import bundled_repository
+from madstream.ops.kafka_jars import fetch_kafka
+from madstream.ops.kafka_server import find_java, is_listening, kafka_server
+from madstream.ops.processes import Service, require_free_port, running
+from madstream.ops.settings import StackSettings, TritonSettings
+from madstream.ops.triton_server import check_servable, find_triton, serves_model, triton_server
+from madstream.stream.logs import AGENT_READY
+from madstream.stream.settings import LOOPBACK, AgentSettings
+from madstream.stream.topics import ensure_topics
+
+
+@contextmanager
+def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterator[list[Service]]:
+    """Start every service, yield once all are ready, and stop them in reverse on leaving."""
+    if settings.kafka_port == settings.triton_port:
+        raise MadstreamError("Kafka and Triton cannot share a port: change --kafka-port")
+    require_free_port(LOOPBACK, settings.kafka_port, "--kafka-port")
+    require_free_port(LOOPBACK, settings.triton_port, "--triton-port")
+    java, triton_install = find_java(), find_triton()
+    serving = TritonSettings(
+        repo=settings.repository,
+        **settings.model_dump(include=set(TritonSettings.model_fields)),
+    )
+    with ExitStack() as stack:
+        stack.enter_context(_claimed(settings.home))
+        logs = settings.home / "logs"
+        logs.mkdir(exist_ok=True)
+        _seed_repository(settings.repository)
+        check_servable(serving)
+        jars = fetch_kafka(settings.cache, settings.maven_url)
+
+        say(f"starting Kafka and Triton; logs are in {logs}")
+        triton = stack.enter_context(triton_server(triton_install, serving, logs / "triton.log"))
+        kafka = stack.enter_context(
+            kafka_server(
+                java, jars, settings.home / "kafka", settings.kafka_port, logs / "kafka.log"
+            )
+        )
+        kafka.wait_until(lambda: is_listening(settings.kafka_port))
+        ensure_topics(
+            settings.brokers, settings.input_topic, settings.partitions, settings.output_topics
+        )
+        triton.wait_until(lambda: serves_model(settings.triton))
+        services = [kafka, triton]
+        if not settings.no_agent:
+            services.append(stack.enter_context(_agent(settings, logs / "agent.log")))
+        yield services
+
+
+@contextmanager
+def _agent(settings: StackSettings, log: Path) -> Iterator[Service]:
+    command = [sys.executable, "-P", "-m", "madstream.cli", "run"]
+    with running("the agent", command, log, settings.environment(AgentSettings)) as agent:
+        agent.wait_until(lambda: AGENT_READY.encode() in log.read_bytes())
+        yield agent
+
+
+@contextmanager
+def _claimed(home: Path) -> Iterator[None]:
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)  # Kafka's data holds the posts
+    with (home / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise MadstreamError(
+                f"another `madstream up` is using {home}: stop it, or choose another --home"
+            ) from None
+        yield
+
+
+def _seed_repository(repository: Path) -> None:
+    if not repository.exists():
+        partial = repository.with_suffix(".partial")
+        unwanted = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(bundled_repository(), partial, ignore=unwanted, dirs_exist_ok=True)
+        partial.rename(repository)

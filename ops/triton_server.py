@@ -1,0 +1,115 @@
+"""Run the Triton server that NVIDIA's nvidia-pytriton wheel holds."""
+
+import os
+import platform
+import shutil
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from tritonclient.grpc import InferenceServerClient
+from tritonclient.utils import InferenceServerException
+
+from madstream.models.errors import MadstreamError, needs_extra
+from madstream.models.settings import EngineSettings
+from madstream.models.verdict import MODEL_NAME
+from madstream.models.version import Version, bundled_repository
+from madstream.ops.processes import Service, running
+from madstream.ops.settings import TritonSettings
+from madstream.stream.triton import CHANNEL_OPTIONS
+
+_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+@dataclass(frozen=True)
+class TritonInstall:
+    root: Path
+    libraries: list[Path]
+
+
+def find_triton() -> TritonInstall:
+    """Locate the server and the libraries that it loads, or say what is missing."""
+    spec = find_spec("pytriton")
+    if spec is None or spec.origin is None:
+        raise MadstreamError(
+            f"Triton needs Linux with glibc 2.35 or later, and this is {platform.platform()}: "
+            "use a newer system, or `madstream score`, which needs no server"
+        )
+    package = Path(spec.origin).parent
+    libpython = f"libpython{_PYTHON}.so.1.0"
+    for folder in (Path(sysconfig.get_config_var("LIBDIR")), Path(sys.base_prefix, "lib")):
+        if (folder / libpython).exists():
+            return TritonInstall(
+                package / "tritonserver", [package.parent / "nvidia_pytriton.libs", folder]
+            )
+    raise MadstreamError(
+        f"Triton needs {libpython}: install it, as with `sudo apt install libpython{_PYTHON}`, "
+        "or use a Python built with --enable-shared"
+    )
+
+
+def check_servable(settings: TritonSettings) -> None:
+    """Raise now, in one line, what Triton would otherwise bury in its log."""
+    repository = settings.repo or bundled_repository()
+    if not (repository / MODEL_NAME / "config.pbtxt").is_file():
+        raise MadstreamError(
+            f"{repository} is not a model repository: it needs {MODEL_NAME}/config.pbtxt"
+        )
+    Version.open(repository)
+    if settings.device == "cuda":
+        with needs_extra("--device cuda", "cuda"):
+            from madstream.models.torch_engine import require_cuda
+        require_cuda()
+
+
+@contextmanager
+def triton_server(
+    install: TritonInstall, settings: TritonSettings, log: Path | None
+) -> Iterator[Service]:
+    """Start Triton with only its gRPC service. It is ready once `serves_model` says so."""
+    settings.cache.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="triton-", dir=settings.cache) as name:
+        # The backend puts its paths on a shell's command line with no quotes, so it is given
+        # only plain names, relative to this folder.
+        folder = Path(name)
+        (folder / "repository").symlink_to(settings.repo or bundled_repository())
+        # It looks beside itself for a stub that was built for this Python.
+        backend = shutil.copytree(install.root / "backends/python", folder / "backends/python")
+        stubs = install.root / "python_backend_stubs" / _PYTHON
+        shutil.copy(stubs / "triton_python_backend_stub", backend)
+        command = [
+            str(install.root / "bin" / "tritonserver"),
+            "--model-repository=repository",
+            "--backend-directory=backends",
+            f"--grpc-address={settings.triton_host}",
+            f"--grpc-port={settings.triton_port}",
+            "--allow-http=false",
+            "--allow-metrics=false",
+            "--disable-auto-complete-config",
+            "--exit-timeout-secs=5",
+        ]
+        environment = {
+            **settings.environment(EngineSettings),
+            # The stub takes its packages from the first Python on the path.
+            "PATH": _prepended("PATH", [Path(sys.executable).parent]),
+            "LD_LIBRARY_PATH": _prepended("LD_LIBRARY_PATH", install.libraries),
+        }
+        with running("Triton", command, log, environment, folder) as service:
+            yield service
+
+
+def serves_model(address: str) -> bool:
+    with InferenceServerClient(address, channel_args=CHANNEL_OPTIONS) as client:
+        try:
+            return bool(client.is_model_ready(MODEL_NAME, client_timeout=2))
+        except InferenceServerException:
+            return False
+
+
+def _prepended(variable: str, folders: list[Path]) -> str:
+    return os.pathsep.join(filter(None, [*map(str, folders), os.environ.get(variable)]))
