@@ -117,7 +117,8 @@ def _head(
             break
         if paused():
             header = find_header(head, columns.text) if form not in ("jsonl", "lines") else None
-            if header.line < line.number if header else form not in ("csv", "tsv"):
+            needs_more = header.line == line.number if header else form in ("csv", "tsv")
+            if not needs_more:
                 break
     return head
 
@@ -191,14 +192,12 @@ def _table_reader(header: Header, columns: Columns, name: str) -> Callable[[Any,
                 f"the row has {len(cells)} cells and the header {len(header.names)}; "
                 "quote any cell that holds a separator or a line break",
             )
-        identifier = (
-            cells[id_column].strip() if id_column is not None and id_column < len(cells) else ""
-        )
+        row: dict[int | None, str] = dict(enumerate(cells))
         extra = {
-            others[index]: cell
-            for index, cell in enumerate(cells)
-            if index in others and (cell or header.names[index])
+            label: row[index]
+            for index, label in others.items()
+            if index in row and (row[index] or header.names[index])
         }
-        return Post(identifier or row_number, cells[text_column], extra)
+        return Post(row.get(id_column, "").strip() or row_number, cells[text_column], extra)
 
     return to_post

@@ -33,19 +33,27 @@ class Header:
 
 
 def find_header(lines: Sequence[Line], column: str) -> Header | None:
-    """Return the first line that has a cell named `column`."""
-    for number, text in lines:
+    """Return the first line that has a cell named `column`, unless it is a row of data."""
+    for index, (number, text) in enumerate(lines):
         for separator in _SEPARATORS:
-            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+            names = _cells(text, separator)
             header = Header(
                 line=number,
-                separator=separator if len(cells) > 1 else _NO_SEPARATOR,
+                separator=separator if len(names) > 1 else _NO_SEPARATOR,
                 padded=separator + " " in text,
-                names=[cell.strip() for cell in cells],
+                names=names,
             )
             if header.columns(column):
-                return header
+                # Under "id,type,body", the row "1,text,hello" is no header. A title is less full.
+                above = [_cells(line.text, separator) for line in lines[:index]]
+                is_data = any(len(row) == len(names) > 1 and all(row[1:]) for row in above)
+                return None if is_data else header
     return None
+
+
+def _cells(text: str, separator: str) -> list[str]:
+    reader = csv.reader([text], delimiter=separator, skipinitialspace=True)
+    return [cell.strip() for cell in next(reader, [])]
 
 
 def read_rows(

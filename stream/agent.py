@@ -56,6 +56,8 @@ class Agent:
                 outputs += self._router.scored(received, post, next(verdicts))
             else:
                 outputs += self._router.dead(received, post)
+        if dead := sum(output.topic == self._settings.dead_topic for output in outputs):
+            log.warning("dead letters", topic=self._settings.dead_topic, count=dead)
         return outputs
 
     def _decode(self, event: Event) -> tuple[Input, Post | InvalidPost]:

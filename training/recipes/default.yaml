@@ -8,4 +8,4 @@ clean_sentences: true
 joined_posts: 4000
 epochs: 2
 learning_rate: 1.0e-4
-thresholds: {post: 0.6, span: 0.3}  # the best on the dev splits
+thresholds: {post: 0.6, span: 0.3}  # chosen on the dev splits
