@@ -1,0 +1,147 @@
+"""Each test fails without one of the corrections in stream/faust_app.py."""
+
+import asyncio
+from types import SimpleNamespace
+
+import pytest
+from faust.types import TP, Message
+
+from madstream.stream.faust_app import create_app
+from madstream.stream.settings import AgentSettings
+from madstream.stream.topics import TopicShape
+from tests.processes import wait_for
+from tests.topics import post
+
+
+def in_app(check, settings=None):
+    settings = settings or AgentSettings()
+
+    async def run():
+        app = create_app(settings, dict.fromkeys(settings.output_topics, TopicShape(1, 2**20)))
+        app.finalize()
+        return await check(app)
+
+    return asyncio.run(run())
+
+
+def test_aborted_records_are_skipped_and_commits_cross_the_gaps(pipeline):
+    with pipeline.producer(transactional_id=pipeline.settings.group) as producer:
+        producer.init_transactions()
+        for number in range(200):
+            producer.begin_transaction()
+            producer.send(pipeline.topic("input"), post(number, "hello"), partition=0).get()
+            producer.abort_transaction() if number % 4 == 0 else producer.commit_transaction()
+    pipeline.send([post("last", "hello")], partition=0)
+    pipeline.agent()
+    pipeline.drain()
+    expected = [str(number) for number in range(200) if number % 4]
+    assert [record.json["id"] for record in pipeline.read("labeled")] == [*expected, "last"]
+
+
+def message(offset, after):
+    return Message("posts", 0, offset, 0, 0, [], None, b"", after, tp=TP("posts", 0))
+
+
+def finish(app, message):
+    app.finish(SimpleNamespace(message=message, ack=lambda: app.consumer.ack(message)))
+
+
+def test_only_what_the_agent_finished_is_committed():
+    async def check(app):
+        app.topics.acking_topics.add("posts")
+        finish(app, message(0, after=-1))
+        app.consumer.ack(message(1, after=0))  # as Faust does to one that it skips in a rebalance
+        return app.consumer._filter_committable_offsets([TP("posts", 0)])
+
+    assert in_app(check) == {TP("posts", 0): 1}
+
+
+def test_a_dropped_record_is_told_from_a_gap_and_from_a_rewind():
+    async def check(app):
+        for offset, after in [(5, -1), (9, 5), (5, 12), (9, 5), (10, 9)]:
+            finish(app, message(offset, after))
+        finish(app, message(12, after=11))
+
+    with pytest.raises(RuntimeError, match="dropped offset 11"):
+        in_app(check)
+
+
+def test_records_are_linked_and_a_partition_with_no_commit_is_rewound(pipeline):
+    pipeline.send([post(number, "hello") for number in range(3)], partition=0)
+
+    async def check(app):
+        seen = asyncio.Queue()
+
+        @app.agent(app.topic(pipeline.topic("input")))
+        async def note(stream):
+            async for event in stream.events():  # acked by Faust, and never finished
+                seen.put_nowait((event.message.checksum, event.message.offset))
+
+        async with app, asyncio.timeout(30):
+            first = [await seen.get() for _ in range(3)]
+            await app.consumer.perform_seek()
+            return first + [await seen.get() for _ in range(3)]
+
+    assert in_app(check, pipeline.settings) == [(-1, 0), (0, 1), (1, 2), (2, 0), (0, 1), (1, 2)]
+
+
+def test_fausts_own_variables_are_ignored(monkeypatch):
+    monkeypatch.setenv("BROKER_URL", "kafka://127.0.0.1:1")
+
+    async def check(app):
+        return [url.port for url in app.conf.broker]
+
+    assert in_app(check) == [9092]
+
+
+def test_a_gap_takes_no_memory():
+    async def check(app):
+        await app.consumer._add_gap(TP("posts", 0), 1, 10**9)
+        return any(app.consumer._gap.values())
+
+    assert not in_app(check)
+
+
+def test_the_producer_is_idempotent():
+    async def check(app):
+        producer = app.producer._new_producer()
+        await producer.stop()
+        return producer._txn_manager  # aiokafka has one only when it numbers its batches
+
+    assert in_app(check) is not None
+
+
+def test_a_crash_inside_faust_is_raised():
+    async def check(app):
+        await app.consumer.crash(LookupError("the coordinator is gone"))
+        await asyncio.wait_for(app.wait_for_crash(), 5)
+
+    with pytest.raises(LookupError):
+        in_app(check)
+
+
+def test_an_agent_leaves_no_files_opens_no_port_and_makes_only_its_topics(pipeline):
+    agent = pipeline.agent()
+    wait_for(lambda: "agent ready" in agent.output)
+    assert list(pipeline.folder.iterdir()) == [agent.log]
+    assert not [c for c in agent.process.net_connections() if c.status == "LISTEN"]
+    assert {name for name in pipeline.admin.list_topics() if pipeline.settings.group in name} == {
+        pipeline.topic("input"),
+        *pipeline.settings.output_topics,
+    }
+
+
+def test_a_topic_made_anew_under_an_agent_stops_it_and_loses_nothing(pipeline):
+    pipeline.send([post(number, "old") for number in range(20)], partition=0)
+    agent = pipeline.agent()
+    pipeline.drain()
+    agent.process.suspend()  # or it sees the topic go, and joins its group afresh
+    pipeline.admin.delete_topics([pipeline.topic("input")])
+    wait_for(lambda: not pipeline.committed())
+    pipeline.send([post("new", "new")], partition=0)
+    agent.process.resume()
+    assert agent.process.wait(90) == 1
+    assert "made anew" in agent.output
+    pipeline.agent()
+    pipeline.drain()
+    assert pipeline.read("labeled")[-1].json["id"] == "new"

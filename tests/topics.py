@@ -1,0 +1,117 @@
+"""One test's own topics, group and agents."""
+
+import json
+import os
+import uuid
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from kafka import KafkaAdminClient, KafkaProducer
+from kafka.errors import (
+    CoordinatorLoadInProgressError,
+    CoordinatorNotAvailableError,
+    NotCoordinatorError,
+)
+
+from madstream.stream.clients import follow
+from madstream.stream.settings import AgentSettings
+from madstream.stream.topics import connect, ensure_topics
+from tests.processes import Background, madstream, wait_for
+
+
+class Record(NamedTuple):
+    partition: int
+    key: bytes
+    value: bytes
+    headers: list
+
+    @property
+    def json(self):
+        return json.loads(self.value)
+
+
+def post(identifier, text):
+    return json.dumps({"id": str(identifier), "text": text}).encode()
+
+
+class Pipeline(ExitStack):
+    def __init__(self, stack, folder):
+        super().__init__()
+        name = uuid.uuid4().hex[:8]
+        self.folder = folder
+        self.brokers = stack.brokers
+        self.settings = AgentSettings(
+            brokers=stack.brokers,
+            triton=stack.triton,
+            group=name,
+            **{
+                f"{kind}_topic": f"{name}.{kind}"
+                for kind in ("input", "labeled", "flagged", "spans", "dead")
+            },
+        )
+        self.environment = os.environ | self.settings.environment(AgentSettings)
+        self.admin = self.enter_context(connect(KafkaAdminClient, self.brokers))
+
+    def topic(self, kind):
+        return getattr(self.settings, f"{kind}_topic")
+
+    def create(self, kind, partitions=4, **configs):
+        configs = {name.replace("_", "."): str(value) for name, value in configs.items()}
+        self.admin.create_topics(
+            {self.topic(kind): {"num_partitions": partitions, "configs": configs}},
+            wait_for_metadata=True,
+        )
+
+    def command(self, *arguments, **options):
+        return madstream(*arguments, env=self.environment, **options)
+
+    def agent(self, *arguments, **variables):
+        log = self.folder / f"agent-{uuid.uuid4().hex[:4]}.log"
+        return self.enter_context(
+            Background(log, "run", *arguments, env=self.environment | variables)
+        )
+
+    def producer(self, **options):
+        ensure_topics(self.brokers, self.topic("input"), 4)
+        return connect(KafkaProducer, self.brokers, max_request_size=2**21, linger_ms=20, **options)
+
+    def send(self, values, **options):
+        with self.producer() as producer:
+            deliveries = [producer.send(self.topic("input"), value, **options) for value in values]
+            producer.flush()
+        assert all(delivery.succeeded() for delivery in deliveries)
+
+    def end_offsets(self, kind):
+        if self.topic(kind) not in self.admin.list_topics():
+            return {}
+        with follow(self.brokers, self.topic(kind), last=0) as consumer:
+            return {
+                tp: end
+                for tp, end in consumer.end_offsets(list(consumer.assignment())).items()
+                if end
+            }
+
+    def count(self, kind):
+        return sum(self.end_offsets(kind).values())
+
+    def committed(self):
+        try:
+            offsets = self.admin.list_group_offsets(self.settings.group)[self.settings.group]
+        except (CoordinatorNotAvailableError, CoordinatorLoadInProgressError, NotCoordinatorError):
+            return {}  # a new broker makes its offsets topic on first use
+        return {tp: position.offset for tp, position in offsets.items()}
+
+    def drain(self):
+        """Wait until the group has committed the whole input."""
+        ends = self.end_offsets("input")
+        wait_for(lambda: self.committed() == ends)
+
+    def read(self, kind):
+        """Return all that the topic holds now, in each partition's order."""
+        total = self.count(kind)
+        records = []
+        with follow(self.brokers, self.topic(kind), last=None) as consumer:
+            while len(records) < total:
+                found = next(consumer)
+                records.append(Record(found.partition, found.key, found.value, found.headers))
+        return records
