@@ -50,7 +50,8 @@ def _download(jars: list[Jar], folder: Path, maven_url: str | None) -> None:
         yield progress.update
 
     with (
-        tqdm(desc="fetching Kafka", unit="B", unit_scale=True, mininterval=0.5) as progress,
+        # Without a size, tqdm shows nothing on a terminal that reports none, as in many containers.
+        tqdm(desc="fetching Kafka", unit="B", unit_scale=True, ncols=80, nrows=24) as progress,
         tempfile.TemporaryDirectory(dir=folder) as scratch,
     ):
         maven = MavenContext(

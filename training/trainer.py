@@ -54,7 +54,9 @@ def fit(network: MadNetwork, rows: Sequence[Row], recipe: Recipe, checkpoint: Pa
     pad_id = network.encoder.config.pad_token_id or 0
     bf16 = _has_bf16(device)
     description = f"training ({device.type}, {'bf16' if bf16 else 'fp32'})"
-    progress = tqdm(batches[done:], description, len(batches), initial=done, mininterval=1)
+    progress = tqdm(
+        batches[done:], description, len(batches), initial=done, mininterval=1, ncols=100, nrows=24
+    )
     for step, members in enumerate(progress, done + 1):
         # Seeding each step lets a resumed run draw the same dropout with no saved generator.
         torch.manual_seed(recipe.seed * len(batches) + step)
