@@ -78,6 +78,10 @@ class _Consumer(driver.Consumer):
     def _new_consumer_thread(self) -> _ConsumerThread:
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
+    async def on_partitions_revoked(self, revoked: set[TP]) -> None:
+        await super().on_partitions_revoked(revoked)  # waits for the batches in flight, and commits
+        self._finished.clear()  # a partition may come back as that of a new topic
+
     def finish(self, message: Message) -> None:
         finished = self._finished.get(message.tp, _NO_OFFSET)
         if finished < cast(int, message.checksum) < message.offset:

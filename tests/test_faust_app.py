@@ -145,3 +145,14 @@ def test_a_topic_made_anew_under_an_agent_stops_it_and_loses_nothing(pipeline):
     pipeline.agent()
     pipeline.drain()
     assert pipeline.read("labeled")[-1].json["id"] == "new"
+
+
+def test_an_agent_that_sees_its_topic_go_commits_the_new_ones_offsets(pipeline):
+    pipeline.send([post(number, "old") for number in range(20)], partition=0)
+    agent = pipeline.agent()
+    pipeline.drain()
+    pipeline.admin.delete_topics([pipeline.topic("input")])
+    agent.wait_for_output('"partitions": []')
+    pipeline.send([post("new", "new")], partition=0)
+    pipeline.drain()
+    assert pipeline.read("labeled")[-1].json["id"] == "new"
