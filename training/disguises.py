@@ -15,15 +15,15 @@ _VOWELS = "aeiouAEIOU"
 _INVISIBLE = "\u200b\u200c\u200d\ufeff\u2060\u00ad"
 # Cyrillic, Greek and accented letters, written as escapes because they cannot be told apart.
 _LOOKALIKES = {
-    **{"a": "\u0430\u03b1\u00e1", "c": "\u0441\u03f2", "d": "\u0501", "e": "\u0435\u00e9"},
-    **{"g": "\u0261", "h": "\u04bb", "i": "\u0456\u03b9\u00ed\u0131", "j": "\u0458"},
-    **{"k": "\u043a\u03ba", "n": "\u0578", "o": "\u043e\u03bf\u00f6", "p": "\u0440\u03c1"},
-    **{"s": "\u0455", "t": "\u0442", "u": "\u03c5\u057d\u00fc", "v": "\u03bd", "x": "\u0445"},
-    **{"y": "\u0443", "A": "\u0410\u0391", "B": "\u0412\u0392", "C": "\u0421", "E": "\u0415\u0395"},
-    **{"H": "\u041d\u0397", "I": "\u0406\u0399", "K": "\u041a\u039a", "M": "\u041c\u039c"},
-    **{"N": "\u039d", "O": "\u041e\u039f", "P": "\u0420\u03a1", "S": "\u0405", "T": "\u0422\u03a4"},
-    **{"X": "\u0425\u03a7", "Y": "\u03a5"},
-}
+    "a": "\u0430\u03b1\u00e1", "c": "\u0441\u03f2", "d": "\u0501", "e": "\u0435\u00e9",
+    "g": "\u0261", "h": "\u04bb", "i": "\u0456\u03b9\u00ed\u0131", "j": "\u0458",
+    "k": "\u043a\u03ba", "n": "\u0578", "o": "\u043e\u03bf\u00f6", "p": "\u0440\u03c1",
+    "s": "\u0455", "t": "\u0442", "u": "\u03c5\u057d\u00fc", "v": "\u03bd", "x": "\u0445",
+    "y": "\u0443", "A": "\u0410\u0391", "B": "\u0412\u0392", "C": "\u0421", "E": "\u0415\u0395",
+    "H": "\u041d\u0397", "I": "\u0406\u0399", "K": "\u041a\u039a", "M": "\u041c\u039c",
+    "N": "\u039d", "O": "\u041e\u039f", "P": "\u0420\u03a1", "S": "\u0405", "T": "\u0422\u03a4",
+    "X": "\u0425\u03a7", "Y": "\u03a5",
+}  # fmt: skip
 _LEET = {
     "a": "4@",
     "b": "8",
@@ -46,7 +46,7 @@ _MATHEMATICAL = [
     for first in (0x1D400, 0x1D468, 0x1D4D0, 0x1D56C, 0x1D5A0, 0x1D5D4, 0x1D608, 0x1D63C, 0x1D670)
 ]
 # The added words are harmless, so that a harmless word stays harmless as a tag.
-_HASHTAGS = ("#{}", "#{}", "#{}Alert", "#Total{}", "#Just{}", "#{}OfTheDay", "#SuchA{}")
+_HASHTAGS = ("#{}", "#{}", "#{}Alert", "#Total{}", "#Just{}", "#{}OfTheDay", "#Real{}")
 
 # Links, handles and entities match first so that they are left whole.
 _WORD = re.compile(r"https?://\S+|(?<!\w)@\w+|&#?\w+;|(?P<word>[^\W\d_]{2,})")
