@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from tokenizers import Encoding, Tokenizer
 
 from madstream.models.preparation import Preparation, PreparedText, prepare
+from madstream.models.unmasking import Unmasker
 
 
 class Windowing(BaseModel):
@@ -58,10 +59,11 @@ class PostTokenizer:
         self._suffix: list[int] = probe.ids[inside[-1] + 1 :]
         self._preparation = preparation
         self._windowing = windowing
+        self._unmasker = Unmasker(tokenizer.get_vocab, preparation.rude_words)
 
     def __call__(self, text: str) -> TokenizedPost:
         """Tokenize one text. A text with no tokens has no windows."""
-        prepared = prepare(text, self._preparation)
+        prepared = prepare(text, self._preparation, self._unmasker)
         encoding = self.tokenizer.encode(prepared.text, add_special_tokens=False)
         ids = encoding.ids
         windows = [
