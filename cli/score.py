@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 from madstream.cli.files import PostReader
 from madstream.cli.settings import ScoreSettings
-from madstream.cli.terminal import json_line, verdict_line, write_lines
+from madstream.cli.terminal import json_line, report, verdict_line, write_lines
 from madstream.models.errors import MadstreamError
 from madstream.models.moderator import Moderator
 from madstream.models.post import Post
 from madstream.stream.messages import LabeledPost
+from madstream.stream.policy import Policy
 
 
 def main(settings: ScoreSettings, arguments: Namespace) -> int:
@@ -26,9 +27,11 @@ def main(settings: ScoreSettings, arguments: Namespace) -> int:
 
 
 def _score(batches: Iterable[list[Post]], settings: ScoreSettings, as_json: bool) -> None:
+    policy = Policy(settings, lambda warning: report(f"madstream: {warning}"))
     moderator = Moderator.load(settings.model, device=settings.device, threads=settings.threads)
     for posts in batches:
-        labeled = map(LabeledPost.of, posts, moderator.score(post.text for post in posts))
+        texts = [post.text for post in posts]
+        labeled = map(LabeledPost.of, posts, map(policy.apply, texts, moderator.score(texts)))
         write_lines(
             json_line(post.model_dump()) if as_json else verdict_line(post) for post in labeled
         )

@@ -4,7 +4,7 @@ import argparse
 import codecs
 import os
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -13,7 +13,14 @@ from pydantic import AfterValidator, Field, ValidationError
 from madstream.models.errors import MadstreamError
 from madstream.models.post_file import Format
 from madstream.models.settings import EngineSettings, Settings, UserPath, from_environment, variable
-from madstream.stream.settings import BrokerSettings, InputSettings, PathSettings, PipelineSettings
+from madstream.stream.settings import (
+    BrokerSettings,
+    InputSettings,
+    PathSettings,
+    PipelineSettings,
+    PolicySettings,
+    split_terms,
+)
 
 
 def _check_encoding(name: str) -> str:
@@ -43,7 +50,7 @@ class ModelSettings(EngineSettings):
     )
 
 
-class ScoreSettings(ModelSettings, FileSettings):
+class ScoreSettings(PolicySettings, ModelSettings, FileSettings):
     pass
 
 
@@ -62,8 +69,8 @@ class DataSettings(Settings):
     data: UserPath = Field(description="folder of the corpora")
 
 
-class EvaluateSettings(ModelSettings, DataSettings):
-    pass
+class EvaluateSettings(ScoreSettings):
+    data: UserPath | None = Field(default=None, description="folder of the corpora")
 
 
 def flag(setting: str) -> str:
@@ -79,6 +86,9 @@ def add_settings(parser: argparse.ArgumentParser, kind: type[Settings]) -> None:
         options: dict[str, Any] = {"help": field.description, "default": argparse.SUPPRESS}
         if field.annotation is bool:
             options["action"] = "store_true"
+        elif get_origin(field.annotation) is Sequence:
+            options |= {"action": "extend", "type": split_terms, "metavar": "TERMS"}
+            options["help"] += "; comma-separated, and may be repeated"
         elif field.default is not None and not field.is_required():
             options["help"] += f" (default: {field.default})".replace("%", "%%")
         if get_origin(field.annotation) is Literal:

@@ -12,6 +12,7 @@ from madstream.stream.messages import LabeledPost
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LABEL_STYLES = {"normal": "32", "offensive": "1;33", "hate": "1;31"}
 _SPAN_STYLE = "1;37;41"
+_POLICY_STYLE = "1;36"
 _DIM = "2"
 
 
@@ -51,4 +52,6 @@ def verdict_line(post: LabeledPost) -> bytes:
     text.append(printable(post.text[position:]))
     label = styled(f"{post.label:<9} {1 - post.scores.normal:.2f}", _LABEL_STYLES[post.label])
     note = styled("  (not English)", _DIM) if post.language == "other" else ""
+    if post.flagged != (post.label != "normal"):
+        note += styled(f"  ({'flagged' if post.flagged else 'allowed'} by policy)", _POLICY_STYLE)
     return f"{label}  {styled(printable(post.id), _DIM)}  {''.join(text)}{note}".encode()

@@ -6,6 +6,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Label = Literal["normal", "offensive", "hate"]
 LABELS: tuple[Label, ...] = get_args(Label)
+Category = Literal["insult", "threat", "profanity", "identity_attack"]
+CATEGORIES: tuple[Category, ...] = get_args(Category)
+Target = Literal["untargeted", "individual", "group", "other"]
+TARGETS: tuple[Target, ...] = get_args(Target)
 Language = Literal["en", "other"]
 MODEL_NAME = "mad"
 
@@ -52,10 +56,12 @@ class Verdict(BaseModel):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     label: Label
-    flagged: bool = Field(description="Whether the label is other than normal.")
+    flagged: bool = Field(
+        description="The policy's decision; by default, whether the label is other than normal."
+    )
     scores: Scores
     categories: Categories | None = Field(description="Null from a model without this head.")
-    target: Literal["untargeted", "individual", "group", "other"] | None = Field(
+    target: Target | None = Field(
         description="Null for a normal post, and from a model without this head."
     )
     language: Language = Field(description="`other` where the text is clearly not English.")

@@ -13,10 +13,20 @@ from madstream.ops.kafka_jars import fetch_kafka
 from madstream.ops.kafka_server import find_java, is_listening, kafka_server
 from madstream.ops.processes import Service, require_free_port, running
 from madstream.ops.settings import StackSettings, TritonSettings
-from madstream.ops.triton_server import check_servable, find_triton, serves_model, triton_server
+from madstream.ops.triton_server import (
+    check_servable,
+    find_triton,
+    score_one,
+    serves_model,
+    triton_server,
+)
 from madstream.stream.logs import AGENT_READY
+from madstream.stream.policy import Policy
 from madstream.stream.settings import LOOPBACK, AgentSettings
+from madstream.stream.terms import read_terms
 from madstream.stream.topics import ensure_topics
+
+_PROBE = "you idiot"
 
 
 @contextmanager
@@ -26,6 +36,7 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
         raise MadstreamError("Kafka and Triton cannot share a port: change --kafka-port")
     require_free_port(LOOPBACK, settings.kafka_port, "--kafka-port")
     require_free_port(LOOPBACK, settings.triton_port, "--triton-port")
+    policy = Policy(settings, say)
     java, triton_install = find_java(), find_triton()
     serving = TritonSettings(
         repo=settings.repository,
@@ -53,6 +64,8 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
         triton.wait_until(lambda: serves_model(settings.triton))
         services = [kafka, triton]
         if not settings.no_agent:
+            # The agent warns of a setting that the model cannot serve, but only in its log.
+            policy.apply(_PROBE, score_one(settings.triton, _PROBE))
             services.append(stack.enter_context(_agent(settings, logs / "agent.log")))
         yield services
 
@@ -60,9 +73,23 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
 @contextmanager
 def _agent(settings: StackSettings, log: Path) -> Iterator[Service]:
     command = [sys.executable, "-P", "-m", "madstream.cli", "run"]
-    with running("the agent", command, log, settings.environment(AgentSettings)) as agent:
+    environment = _with_terms_in_files(settings).environment(AgentSettings)
+    with running("the agent", command, log, environment) as agent:
         agent.wait_until(lambda: AGENT_READY.encode() in log.read_bytes())
         yield agent
+
+
+def _with_terms_in_files(settings: StackSettings) -> StackSettings:
+    """Linux starts no process with a variable past 128 KiB, which a list of terms can be."""
+    moved: dict[str, object] = {}
+    folder = settings.home / "agent"
+    for name in ("always_flag", "never_flag"):
+        if listed := getattr(settings, name):
+            terms = read_terms(listed, getattr(settings, f"{name}_file"))
+            folder.mkdir(exist_ok=True)
+            (folder / name).write_text("\n".join(terms), "utf-8")
+            moved |= {name: (), f"{name}_file": folder / name}
+    return settings.model_copy(update=moved)
 
 
 @contextmanager

@@ -15,13 +15,14 @@ from pathlib import Path
 from tritonclient.grpc import InferenceServerClient
 from tritonclient.utils import InferenceServerException
 
+from madstream.models import wire
 from madstream.models.errors import MadstreamError, needs_extra
 from madstream.models.settings import EngineSettings
-from madstream.models.verdict import MODEL_NAME
+from madstream.models.verdict import MODEL_NAME, Verdict
 from madstream.models.version import Version, bundled_repository
 from madstream.ops.processes import Service, running
 from madstream.ops.settings import TritonSettings
-from madstream.stream.triton import CHANNEL_OPTIONS
+from madstream.stream.triton import CHANNEL_OPTIONS, text_tensor
 
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
@@ -109,6 +110,15 @@ def serves_model(address: str) -> bool:
             return bool(client.is_model_ready(MODEL_NAME, client_timeout=2))
         except InferenceServerException:
             return False
+
+
+def score_one(address: str, text: str) -> Verdict:
+    with InferenceServerClient(address, channel_args=CHANNEL_OPTIONS) as client:
+        try:
+            reply = client.infer(MODEL_NAME, [text_tensor([text])], client_timeout=60)
+        except InferenceServerException as error:
+            raise MadstreamError(f"Triton at {address} cannot score a post: {error}") from None
+    return wire.decode_verdict(reply.as_numpy(wire.OUTPUT)[0, 0])
 
 
 def _prepended(variable: str, folders: list[Path]) -> str:

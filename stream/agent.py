@@ -11,6 +11,7 @@ from madstream.models.errors import InvalidPost
 from madstream.models.post import Post
 from madstream.stream.faust_app import App, Event
 from madstream.stream.messages import Headers, Source, decode_post
+from madstream.stream.policy import Policy
 from madstream.stream.routing import Input, Output, Router
 from madstream.stream.settings import PipelineSettings
 from madstream.stream.triton import TritonClient
@@ -30,9 +31,17 @@ class Agent:
     everything unacked again.
     """
 
-    def __init__(self, app: App, triton: TritonClient, router: Router, settings: PipelineSettings):
+    def __init__(
+        self,
+        app: App,
+        triton: TritonClient,
+        policy: Policy,
+        router: Router,
+        settings: PipelineSettings,
+    ):
         self._app = app
         self._triton = triton
+        self._policy = policy
         self._router = router
         self._settings = settings
         self._room = asyncio.Semaphore(settings.batches_in_flight)
@@ -49,7 +58,7 @@ class Agent:
     async def _score(self, events: Sequence[Event]) -> list[Output]:
         decoded = [self._decode(event) for event in events if event.message.value is not None]
         texts = [post.text for _, post in decoded if isinstance(post, Post)]
-        verdicts = iter(await self._triton.score(texts))
+        verdicts = map(self._policy.apply, texts, await self._triton.score(texts))
         outputs = []
         for received, post in decoded:
             if isinstance(post, Post):

@@ -1,10 +1,12 @@
 """The settings of everything that talks to Kafka. Each description is its flag's help."""
 
+import json
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from madstream.models.settings import Settings
+from madstream.models.settings import Settings, UserPath, variable
 
 LOOPBACK = "127.0.0.1"
 KAFKA_PORT = 9092
@@ -22,7 +24,47 @@ def _check_addresses(addresses: str) -> str:
     return ",".join(map(_check_address, addresses.split(",")))
 
 
+def _refuse_boolean(threshold: object) -> object:
+    if isinstance(threshold, bool):
+        raise ValueError("give a number from 0 to 1")
+    return threshold
+
+
+def split_terms(text: str) -> list[str]:
+    return [term for term in text.split(",") if term.strip()]
+
+
+def _list_terms(terms: object) -> object:
+    """A variable holds a JSON array, or terms with commas between them."""
+    if isinstance(terms, list | tuple | set | frozenset):
+        return tuple(terms)
+    if not isinstance(terms, str):
+        raise ValueError("give a list of words and phrases")
+    if not terms.lstrip().startswith("["):
+        return split_terms(terms)
+    try:
+        return json.loads(terms)
+    except ValueError:
+        raise ValueError('write the terms as one,two or as ["one", "two"]') from None
+
+
+def _check_term(term: str) -> str:
+    if not term.strip():
+        raise ValueError("a term is empty: remove it")
+    if term.encode("utf-8", "ignore").decode() != term:
+        raise ValueError("a term is not UTF-8: check the encoding")
+    return " ".join(term.split())
+
+
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+Threshold = Annotated[
+    float, Field(ge=0, le=1, allow_inf_nan=False), BeforeValidator(_refuse_boolean)
+]
+TermList = Annotated[
+    Sequence[Annotated[str, AfterValidator(_check_term)]],
+    AfterValidator(tuple),
+    BeforeValidator(_list_terms),
+]
 
 
 class BrokerSettings(Settings):
@@ -44,7 +86,50 @@ class InputSettings(PathSettings):
     partitions: int = Field(default=4, ge=1, description="partitions of a new input topic")
 
 
-class PipelineSettings(InputSettings):
+class PolicySettings(Settings):
+    abusive_threshold: Threshold | None = Field(
+        default=None, description="flag from this probability of abuse on (default: by the label)"
+    )
+    offensive_threshold: Threshold | None = Field(
+        default=None, description="flag offensive posts from this score on"
+    )
+    hate_threshold: Threshold | None = Field(
+        default=None, description="flag hate from this score on"
+    )
+    insult_threshold: Threshold | None = Field(
+        default=None, description="flag insults from this score on"
+    )
+    threat_threshold: Threshold | None = Field(
+        default=None, description="flag threats from this score on"
+    )
+    profanity_threshold: Threshold | None = Field(
+        default=None, description="flag profanity from this score on"
+    )
+    identity_attack_threshold: Threshold | None = Field(
+        default=None, description="flag identity attacks from this score on"
+    )
+    allow_swearing: bool = Field(
+        default=False, description="do not flag swearing that is aimed at nobody"
+    )
+    always_flag: TermList = Field(default=(), description="words and phrases that flag a post")
+    never_flag: TermList = Field(
+        default=(), description="words and phrases that are no reason to flag a post"
+    )
+    always_flag_file: UserPath | None = Field(
+        default=None, description="file of more terms for --always-flag, one a line"
+    )
+    never_flag_file: UserPath | None = Field(
+        default=None, description="file of more terms for --never-flag, one a line"
+    )
+
+    def environment(self, kind: type[Settings]) -> dict[str, str]:
+        lists = {"always_flag", "never_flag"} & kind.model_fields.keys()
+        return super().environment(kind) | {
+            variable(name): json.dumps(getattr(self, name)) for name in lists
+        }
+
+
+class PipelineSettings(PolicySettings, InputSettings):
     labeled_topic: Topic = Field(default="posts.labeled", description="topic of every verdict")
     flagged_topic: Topic = Field(default="posts.flagged", description="topic of flagged posts")
     spans_topic: Topic = Field(default="posts.spans", description="topic of toxic spans")

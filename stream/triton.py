@@ -32,6 +32,12 @@ CHANNEL_OPTIONS = [
 ]
 
 
+def text_tensor(texts: Sequence[str]) -> InferInput:
+    tensor = InferInput(wire.INPUT, [len(texts), 1], "BYTES")
+    tensor.set_data_from_numpy(np.array([[wire.encode_text(t)] for t in texts], dtype=object))
+    return tensor
+
+
 class TritonClient:
     """Create it inside the event loop that will use it."""
 
@@ -47,8 +53,7 @@ class TritonClient:
         return verdicts
 
     async def _request(self, texts: list[str]) -> list[Verdict]:
-        tensor = InferInput(wire.INPUT, [len(texts), 1], "BYTES")
-        tensor.set_data_from_numpy(np.array([[wire.encode_text(t)] for t in texts], dtype=object))
+        tensor = text_tensor(texts)
         delay = _FIRST_RETRY_SECONDS
         while True:
             try:

@@ -11,6 +11,7 @@ from madstream.models.errors import MadstreamError
 from madstream.stream.agent import Agent
 from madstream.stream.faust_app import create_app
 from madstream.stream.logs import AGENT_READY
+from madstream.stream.policy import Policy
 from madstream.stream.routing import Router
 from madstream.stream.settings import AgentSettings
 from madstream.stream.topics import TopicShape, ensure_topics
@@ -26,15 +27,16 @@ def run_agent(settings: AgentSettings) -> None:
 
     The end is a hard exit: Faust's own shutdown waits without a deadline for unacked inputs.
     """
+    policy = Policy(settings, lambda cause: log.warning("policy not applied in full", cause=cause))
     topics = ensure_topics(
         settings.brokers, settings.input_topic, settings.partitions, settings.output_topics
     )
-    asyncio.run(_run(settings, topics))
+    asyncio.run(_run(settings, policy, topics))
 
 
-async def _run(settings: AgentSettings, topics: dict[str, TopicShape]) -> NoReturn:
+async def _run(settings: AgentSettings, policy: Policy, topics: dict[str, TopicShape]) -> NoReturn:
     app = create_app(settings, topics)
-    agent = Agent(app, TritonClient(settings.triton), Router(settings, topics), settings)
+    agent = Agent(app, TritonClient(settings.triton), policy, Router(settings, topics), settings)
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)

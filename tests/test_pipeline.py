@@ -8,9 +8,10 @@ from tritonclient.grpc import InferenceServerClient, InferInput
 from tritonclient.utils import InferenceServerException
 
 from madstream.models.post import MAX_CHARACTERS
-from tests.processes import error_line, json_lines
+from madstream.stream.settings import AgentSettings
+from tests.processes import Stack, error_line, json_lines, madstream
 from tests.texts import HARMLESS, INSULTS, harmless_words, mixed_posts
-from tests.topics import post
+from tests.topics import Pipeline, post
 
 
 def test_every_id_arrives_with_the_verdict_that_score_gives(pipeline, tmp_path):
@@ -51,6 +52,44 @@ def test_every_id_arrives_with_the_verdict_that_score_gives(pipeline, tmp_path):
     assert agent.stop() == 0
     assert all(json.loads(line)["event"] for line in agent.output.splitlines())
     assert not any(text in agent.output for text in ["idiot", "tomatoes"])
+
+
+def test_up_hands_its_policy_to_the_agent_and_the_flagged_topic_follows_it(tmp_path):
+    too_long_for_a_variable = [f"forbidden phrase {n}" for n in range(10_000)]
+    (tmp_path / "madstream.toml").write_text(
+        f"always_flag = {json.dumps(too_long_for_a_variable)}\n"
+        'never_flag = ["moron"]\n'
+        "threat_threshold = 0.99\n"
+    )
+    (tmp_path / "more.txt").write_text("lentil soup\n")
+    policy = ["--config", tmp_path / "madstream.toml", "--always-flag-file", tmp_path / "more.txt"]
+    policy += ["--never-flag", "idiot"]  # which replaces the file's list
+    expected = {
+        "This is Forbidden Phrase 9999, thanks.": True,
+        "A recipe for len\u200btil soup, please": True,
+        "A recipe for lentil stew, please": False,
+        "you are an idiot": False,
+        "you are a moron": True,
+        "you are an idiot and a moron": True,
+    }
+    with Stack(tmp_path, *policy) as stack, Pipeline(stack, tmp_path) as pipeline:
+        pipeline.settings = AgentSettings(brokers=stack.brokers)
+        pipeline.send([post(n, text) for n, text in enumerate(expected)], partition=0)
+        pipeline.drain()
+        labeled = [record.json for record in pipeline.read("labeled")]
+        flagged = [record.json for record in pipeline.read("flagged")]
+        with_spans = [record.json["id"] for record in pipeline.read("spans")]
+
+    assert {line["text"]: line["flagged"] for line in labeled} == expected
+    assert flagged == [line for line in labeled if line["flagged"]]
+    assert with_spans == ["3", "4", "5"]
+    texts = [f"--text={text}" for text in expected]
+    scored = json_lines(madstream("score", *texts, *policy))
+    assert [line["flagged"] for line in scored] == list(expected.values())
+    log = (stack.home / "logs" / "agent.log").read_text()
+    assert not any(word in log.lower() for word in ["forbidden", "recipe", "idiot", "moron"])
+    warnings = int(labeled[0]["categories"] is None)
+    assert log.count("threat_threshold") == stack.output.count("threat_threshold") == warnings
 
 
 def test_outputs_keep_key_headers_and_order_even_with_no_key(pipeline):

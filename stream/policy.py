@@ -1,0 +1,159 @@
+"""Decide `flagged` from the model's verdict and a platform's own rules."""
+
+import logging
+from bisect import bisect_right
+from collections.abc import Callable
+
+from madstream.models.errors import MadstreamError
+from madstream.models.verdict import CATEGORIES, Span, Verdict
+from madstream.stream.settings import PolicySettings
+from madstream.stream.terms import Pieces, Terms, read_terms
+
+__all__ = ["Policy", "PolicySettings"]
+
+log = logging.getLogger(__name__)
+
+# A post is of a category from this score on, unless the category has a threshold of its own.
+_LIKELY = 0.5
+_GRAVE = frozenset({"hate", "threat", "identity_attack"})
+
+
+class Policy:
+    """The first of these rules that speaks decides:
+
+    1. An always-term flags, unless it stands inside a longer never-term.
+    2. Never-terms that cover all that the model objects to clear, as does allowed swearing.
+    3. A threshold of a label or a category that is reached flags.
+    4. One that is not reached clears the posts of its own kind.
+    5. The abusive threshold decides, or without one the model's label.
+
+    Raises MadstreamError for a bad list of terms. Where a model lacks the head that a setting
+    needs, the other rules decide, and `warn` gets one line for that model version.
+    """
+
+    def __init__(
+        self,
+        settings: PolicySettings | None = None,
+        warn: Callable[[str], object] = log.warning,
+    ) -> None:
+        settings = settings or PolicySettings()
+        self._abusive = settings.abusive_threshold
+        self._thresholds: dict[str, float] = {
+            kind: threshold
+            for kind in ("offensive", "hate", *CATEGORIES)
+            if (threshold := getattr(settings, f"{kind}_threshold")) is not None
+        }
+        self._allow_swearing = settings.allow_swearing
+        self._always = Terms(read_terms(settings.always_flag, settings.always_flag_file))
+        self._never = Terms(read_terms(settings.never_flag, settings.never_flag_file))
+        if both := self._always.by_keys.keys() & self._never.by_keys.keys():
+            raise MadstreamError(
+                f"the term {self._always.by_keys[min(both)]!r} is both always and never flagged: "
+                "take it off one list"
+            )
+        self._is_default = self._abusive is None and not (
+            self._thresholds or self._allow_swearing or self._always or self._never
+        )
+        self._warn = warn
+        self._warnings: set[str] = set()
+        self._needing_heads = [
+            f"{kind}_threshold" for kind in CATEGORIES if kind in self._thresholds
+        ]
+        if self._allow_swearing:
+            self._needing_heads.append("allow_swearing")
+
+    def apply(self, text: str, verdict: Verdict) -> Verdict:
+        """Return the model's verdict on `text` with this policy's `flagged` in it."""
+        if self._is_default:
+            return verdict
+        self._check_heads(verdict)
+        flagged = self._decide(text, verdict)
+        if flagged == verdict.flagged:
+            return verdict
+        return verdict.model_copy(update={"flagged": flagged})
+
+    def _decide(self, text: str, verdict: Verdict) -> bool:
+        scores = vars(verdict.scores) | (vars(verdict.categories) if verdict.categories else {})
+        reached = {
+            kind for kind, least in self._thresholds.items() if scores.get(kind, -1) >= least
+        }
+        likely: set[str] = {kind for kind in CATEGORIES if scores.get(kind, 0) >= _LIKELY}
+        # What the post is by the platform's standard: a threshold replaces the model's own line.
+        kinds = reached | (likely | {verdict.label}) - self._thresholds.keys()
+
+        flagged = bool(reached) or (
+            self._is_abusive(verdict) and not self._is_tolerated(verdict, likely)
+        )
+        if self._allow_swearing and _is_mere_swearing(verdict, kinds):
+            flagged = False
+        if not (self._always or (flagged and self._never and verdict.spans)):
+            return flagged
+
+        pieces = Pieces(text)
+        allowed_until = self._allowed_until(pieces)
+        if any(allowed_until[first] < after for first, after in self._always.find(pieces)):
+            return True
+        if not (flagged and verdict.spans and any(allowed_until)):
+            return flagged
+        if kinds & _GRAVE:
+            # Threats and hate need no rude word, so an allowed one may well be their only span.
+            return not all(allowed_until)
+        return not _covers(pieces, allowed_until, verdict.spans)
+
+    def _is_abusive(self, verdict: Verdict) -> bool:
+        if self._abusive is None:
+            return verdict.label != "normal"
+        return round(1 - verdict.scores.normal, 9) >= self._abusive  # in floats, 1 - 0.9 < 0.1
+
+    def _is_tolerated(self, verdict: Verdict, likely: set[str]) -> bool:
+        """Whether the post is of a kind that has its own threshold, given that none is reached."""
+        label = verdict.label
+        if label == "normal":
+            label = "hate" if verdict.scores.hate > verdict.scores.offensive else "offensive"
+        if label in self._thresholds:
+            return True
+        return label != "hate" and bool(likely) and likely <= self._thresholds.keys()
+
+    def _allowed_until(self, pieces: Pieces) -> list[int]:
+        """For each piece, where the furthest never-term that holds it ends; 0 if none holds it."""
+        ends = [0] * len(pieces.keys)
+        if self._never:
+            for first, after in self._never.find(pieces):
+                ends[first:after] = (max(end, after) for end in ends[first:after])
+        return ends
+
+    def _check_heads(self, verdict: Verdict) -> None:
+        if self._needing_heads and verdict.categories is None:
+            head, idle = "categories", self._needing_heads
+        elif self._allow_swearing and verdict.target is None and verdict.label != "normal":
+            head, idle = "target", ["allow_swearing"]
+        else:
+            return
+        warning = (
+            f"model {verdict.model.name} version {verdict.model.version} gives no {head}, so the "
+            f"policy decides without {', '.join(idle)}: use a model with that head"
+        )
+        if warning not in self._warnings:
+            self._warnings.add(warning)
+            self._warn(warning)
+
+
+def _is_mere_swearing(verdict: Verdict, kinds: set[str]) -> bool:
+    return (
+        verdict.label == "offensive"
+        and verdict.target == "untargeted"
+        and verdict.categories is not None
+        and kinds <= {"offensive", "profanity"}
+    )
+
+
+def _covers(pieces: Pieces, allowed_until: list[int], spans: list[Span]) -> bool:
+    """Whether every piece in a span is allowed. One span may hold several neighbouring words."""
+    ends = [span.end for span in spans]
+    for number, allowed in enumerate(allowed_until):
+        if not allowed:
+            start, end = pieces.place(number)
+            nearest = bisect_right(ends, start)
+            if nearest < len(spans) and spans[nearest].start < end:
+                return False
+    return True

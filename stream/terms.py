@@ -1,0 +1,104 @@
+"""Find listed words and phrases in a post, at a cost that does not grow with the list."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import regex
+
+from madstream.models.errors import MadstreamError
+from madstream.models.preparation import Preparation, prepare
+
+_PREPARATION = Preparation()
+# A word, or any one sign but a space, a hyphen or an underscore: those only part words.
+_PIECE = regex.compile(r"[^\W_]+|[^\s_\-\u2010]")
+_LETTER = regex.compile(r"[^\W_]")
+_LINK_OR_HANDLE_SIGN = regex.compile(r"@|:(?=//)|(?<=[wW]{3})\.")
+_FULL_WIDTH = {"@": "＠", ":": "：", ".": "．"}
+_EMOJI_START = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}]")
+_EMOJI_STYLE = regex.compile(r"[\p{Emoji_Modifier}\p{Grapheme_Extend}\u200d]")
+
+# The numbers of a match's first piece, and of the piece after its last.
+Match = tuple[int, int]
+
+
+class Pieces:
+    """A text cut into words and signs, each with a key that is the same in any case or disguise."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        # `prepare` would drop links and handles, and a term may be one or stand in one. It does
+        # not know them with full-width signs, and it folds those back.
+        shielded = _LINK_OR_HANDLE_SIGN.sub(lambda sign: _FULL_WIDTH[sign[0]], text)
+        self._prepared = prepare(shielded, _PREPARATION)
+        self._found = list(_PIECE.finditer(self._prepared.text))
+        self.keys = [self._key(number) for number in range(len(self._found))]
+
+    def _key(self, number: int) -> str:
+        piece = self._found[number][0]
+        if piece.isascii():
+            return piece.lower()
+        if _EMOJI_START.match(piece):
+            # `prepare` keeps only an emoji's first character, which many flags share.
+            written = self._text[slice(*self.place(number))]
+            return _EMOJI_STYLE.sub("", written) if written.startswith(piece) else piece
+        return "'" if piece == "’" else unicodedata.normalize("NFC", piece.casefold())
+
+    def place(self, number: int) -> tuple[int, int]:
+        """Return a piece's range in the text as it was sent."""
+        return self._prepared.original_range(*self._found[number].span())
+
+    def stands_alone(self, first: int, after: int) -> bool:
+        """Whether no letter or digit touches these pieces, as one does `a$$` in `a$$et`."""
+        text = self._prepared.text
+        start, end = self._found[first].start(), self._found[after - 1].end()
+        return not (_LETTER.match(text, end) or (start > 0 and _LETTER.match(text, start - 1)))
+
+
+@dataclass(slots=True)
+class _Node:
+    ends_term: bool = False
+    following: dict[str, "_Node"] = field(default_factory=dict)
+
+
+class Terms:
+    """A list of terms, as a tree of their pieces."""
+
+    def __init__(self, terms: Iterable[str]) -> None:
+        self.by_keys: dict[tuple[str, ...], str] = {}
+        self._root = _Node()
+        for term in terms:
+            keys = tuple(Pieces(term).keys)
+            if not keys:
+                raise MadstreamError(f"the term {term!r} has no word or sign to match: remove it")
+            self.by_keys[keys] = term
+            node = self._root
+            for key in keys:
+                node = node.following.setdefault(key, _Node())
+            node.ends_term = True
+
+    def __len__(self) -> int:
+        return len(self.by_keys)
+
+    def find(self, pieces: Pieces) -> Iterator[Match]:
+        """Yield every match, overlapping ones too."""
+        keys = pieces.keys
+        for first, key in enumerate(keys):
+            node, after = self._root.following.get(key), first + 1
+            while node:
+                if node.ends_term and pieces.stands_alone(first, after):
+                    yield first, after
+                node = node.following.get(keys[after]) if after < len(keys) else None
+                after += 1
+
+
+def read_terms(listed: Sequence[str], file: Path | None) -> list[str]:
+    """Return the listed terms, and those of a file that has one a line."""
+    try:
+        lines = file.read_text("utf-8-sig").splitlines() if file else []
+    except OSError as error:
+        raise MadstreamError(f"cannot read the terms in {file}: {error.strerror}") from None
+    except UnicodeError:
+        raise MadstreamError(f"{file} is not UTF-8: save the terms in that encoding") from None
+    return [*listed, *filter(None, map(str.strip, lines))]
