@@ -31,7 +31,9 @@ COMMANDS = {
     "send": Command(settings.SendSettings, "put a file's posts on the input topic"),
     "tail": Command(settings.TailSettings, "follow a topic"),
     "train": Command(settings.DataSettings, "train a model version from a recipe"),
-    "evaluate": Command(settings.EvaluateSettings, "measure a model version on the corpora"),
+    "evaluate": Command(
+        settings.EvaluateSettings, "measure a model on a labelled file or the corpora"
+    ),
 }
 
 
@@ -39,6 +41,40 @@ def _count(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError("give a whole number, 0 or more")
     return int(text)
+
+
+def _add_evaluate_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file",
+        nargs="?",
+        metavar="FILE",
+        help="labelled CSV, TSV or JSON Lines; - for standard input",
+    )
+    parser.add_argument(
+        "--report", type=Path, metavar="FILE.html", help="also write the full report, with plots"
+    )
+    labels = parser.add_argument_group(
+        "labels of FILE",
+        "normal/offensive/hate, 0/1, true/false, yes/no, toxic/not and the like are known. "
+        "Name any others, repeating a flag for each value.",
+    )
+    labels.add_argument(
+        "--label-column", default="label", metavar="NAME", help="column or field (default: label)"
+    )
+    for name, meaning in [
+        ("normal", "harmless"),
+        ("abusive", "abuse of any kind"),
+        ("offensive", "abuse other than hate"),
+        ("hate", "hate"),
+    ]:
+        labels.add_argument(
+            f"--{name}", action="append", metavar="VALUE", help=f"this value means {meaning}"
+        )
+    corpora = parser.add_argument_group("corpora, in place of FILE")
+    corpora.add_argument(
+        "--corpus", action="append", metavar="NAME", help="may be repeated (default: all in --data)"
+    )
+    corpora.add_argument("--split", choices=["dev", "test"], help="(default: test)")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -74,10 +110,7 @@ def build_parser() -> argparse.ArgumentParser:
     sub["train"].add_argument(
         "--out", type=Path, metavar="DIR", help="folder of the run (default: runs/RECIPE)"
     )
-    sub["evaluate"].add_argument(
-        "--corpus", action="append", metavar="NAME", help="may be repeated (default: all in --data)"
-    )
-    sub["evaluate"].add_argument("--split", choices=["dev", "test"], default="test")
+    _add_evaluate_arguments(sub["evaluate"])
 
     for name in ("score", "tail", "evaluate"):
         sub[name].add_argument("--json", action="store_true", help="write JSON on a terminal too")

@@ -1,54 +1,55 @@
-"""Measure a version through the engine that serves it."""
+"""Measure a version on the corpora, through the engine that serves it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from statistics import fmean
 from typing import Literal
-
-from tqdm import tqdm
 
 from madstream.models.errors import MadstreamError
 from madstream.models.moderator import Moderator
-from madstream.models.verdict import Verdict
 from madstream.models.version import Metrics
-from madstream.training.corpora import READERS, corpora_in, plain_test_splits, read_corpus
-from madstream.training.corpus import ABUSIVE, NORMAL, Example
-from madstream.training.metrics import character_f1, macro_f1
+from madstream.training.corpora import READERS, corpora_in, read_corpus
+from madstream.training.corpus import Example
+from madstream.training.figures import Scored, measure
+from madstream.training.predictions import Scorer, predict
+
+Split = Literal["dev", "test"]
+
+# Calibration is judged on both together: one is mostly harmless and the other mostly abuse.
+POOLED = "olid+davidson"
 
 
 def evaluate(
-    moderator: Moderator, data: Path, split: Literal["dev", "test"], names: Sequence[str] | None
+    moderator: Moderator, data: Path, split: Split, names: Sequence[str] | None
 ) -> Metrics:
-    """Return the figures of the named corpora, or of all in `data` with its unlabelled text."""
-    splits: dict[str, list[Example]] = {
-        name: getattr(read_corpus(name, data), split) for name in names or corpora_in(data)
-    }
-    if not names and split == "test":
-        splits |= plain_test_splits(data)
-    if not any(splits.values()):
+    """Return the headline figures of the named corpora, or of all in `data`."""
+    sets = score_corpora(partial(predict, moderator), read_splits(data, split, names))
+    return {name: measure(scored).flat() for name, scored in sets.items()}
+
+
+def read_splits(data: Path, split: Split, names: Sequence[str] | None) -> dict[str, list[Example]]:
+    """Return that split of each named corpus, or of each in `data`, that has one."""
+    names = names or corpora_in(data)
+    if not names:
         raise MadstreamError(
             f"{data} holds no corpus: point --data at a folder with one of {', '.join(READERS)}"
         )
-    return {
-        name: measure(examples, moderator.score(example.text for example in examples))
-        for name, examples in tqdm(splits.items(), "evaluating", unit="corpus", disable=None)
-        if examples
-    }
+    splits = {name: found for name in names if (found := getattr(read_corpus(name, data), split))}
+    if not splits:
+        raise MadstreamError(
+            f"there is no {split} split of {', '.join(names)}: choose another split or corpus"
+        )
+    return splits
 
 
-def measure(examples: Sequence[Example], verdicts: Sequence[Verdict]) -> dict[str, float]:
-    """Return each figure that the examples' labels allow."""
-    figures = {"posts": len(examples), "share_flagged": fmean(v.flagged for v in verdicts)}
-    truth = [example.labels for example in examples]
-    if NORMAL in truth and all(labels == NORMAL or labels <= ABUSIVE for labels in truth):
-        figures["flagged_f1"] = macro_f1(
-            [t != NORMAL for t in truth], [v.flagged for v in verdicts]
+def score_corpora(scorer: Scorer, splits: Mapping[str, Sequence[Example]]) -> dict[str, Scored]:
+    """Score each corpus, and add POOLED if its parts are among them."""
+    sets = {name: Scored(examples, scorer(examples)) for name, examples in splits.items()}
+    parts = POOLED.split("+")
+    if all(name in sets for name in parts):
+        sets[POOLED] = Scored(
+            # Only the label is common to both, so spans and targets stay with their own corpus.
+            [Example(e.text, e.labels) for name in parts for e in sets[name].examples],
+            [prediction for name in parts for prediction in sets[name].predictions],
         )
-    if all(len(labels) == 1 for labels in truth):
-        figures["label_f1"] = macro_f1(truth, [frozenset({v.label}) for v in verdicts])
-    if all(example.spans is not None for example in examples):
-        figures["span_f1"] = fmean(
-            character_f1(example.spans or (), tuple((s.start, s.end) for s in verdict.spans))
-            for example, verdict in zip(examples, verdicts, strict=True)
-        )
-    return {name: round(value, 4) for name, value in figures.items()}
+    return sets

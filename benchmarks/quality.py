@@ -1,0 +1,172 @@
+"""Measure madstream and Detoxify on the same posts, and print a table against the targets."""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from madstream.models.errors import MadstreamError, needs_extra
+from madstream.models.moderator import Moderator
+from madstream.models.settings import VARIABLE_PREFIX
+from madstream.models.verdict import CATEGORIES, Verdict
+from madstream.training.corpora import corpora_in
+from madstream.training.corpus import Example
+from madstream.training.disguises import DISGUISES, POST_DISGUISES
+from madstream.training.evaluation import POOLED, read_splits, score_corpora
+from madstream.training.figures import Figures, measure
+from madstream.training.predictions import Prediction, Scorer, with_targets
+from madstream.training.robustness import DISGUISED, read_lexicon, score_disguised
+
+DETOXIFY = "unitary/toxic-bert"
+SAMPLED = {"founta": "Founta", "waseem": "Waseem and Hovy"}
+SAMPLE_POSTS = 3000
+# Detoxify was trained on the Jigsaw set, and has no spans and no label of hate.
+OURS_ONLY = {"jigsaw-six-labels", "toxic-spans", "dynahate", *SAMPLED}
+
+
+class Row(NamedTuple):
+    test: str
+    corpus: str
+    figure: str
+    target: float
+
+    @property
+    def is_ceiling(self) -> bool:
+        return self.figure in ("harmless_flagged", "ece") or self.corpus.startswith("plain/")
+
+    def written(self, value: float) -> str:
+        return f"{value:.1%}" if self.figure.endswith("_flagged") else f"{value:.3f}"
+
+
+ROWS = [
+    Row("OLID A", "olid", "flagged_f1", 0.815),
+    Row("Davidson", "davidson", "flagged_f1", 0.92),
+    Row("HateXplain", "hatexplain", "flagged_f1", 0.70),
+    Row("HateXplain, hate against the rest", "hatexplain", "hate_f1", 0.78),
+    Row("Dynahate, hate against the rest", "dynahate", "hate_f1", 0.75),
+    Row("Toxic spans, character F1", "toxic-spans", "span_f1", 0.68),
+    Row("OLID B", "olid", "targeted_f1", 0.70),
+    Row("OLID C", "olid", "target_f1", 0.60),
+    *(Row(f"ROC AUC, `{name}`", "jigsaw-six-labels", f"{name}_auc", 0.96) for name in CATEGORIES),
+    *(
+        Row(f"{SAMPLED[name]}, {part}", name + suffix, "flagged_f1", target)
+        for name, target in (("founta", 0.915), ("waseem", 0.65))
+        for part, suffix in (("whole", ""), (f"sample of {SAMPLE_POSTS:,}", "/sample"))
+    ),
+    Row("HatEval", "hateval", "flagged_f1", 0.58),
+    Row("Casual tweets flagged", "plain/tweets-casual", "share_flagged", 0.03),
+    Row("News tweets flagged", "plain/tweets-news", "share_flagged", 0.074),
+    Row("Reddit comments flagged", "plain/reddit", "share_flagged", 0.116),
+    Row("Harmless identity sentences flagged", "identity-templates", "harmless_flagged", 0.02),
+    Row("Expected calibration error, OLID and Davidson", POOLED, "ece", 0.05),
+    *(
+        Row(f"Still flagged: {kind}", DISGUISED + kind, "share_flagged", 0.9)
+        for kind in (*DISGUISES, *POST_DISGUISES)
+    ),
+]
+
+
+def madstream_score(moderator: Moderator, examples: Sequence[Example]) -> list[Prediction]:
+    """Run `madstream score` at default settings. It shows no target for a post it calls normal."""
+    model = str(moderator.version.folder)
+    command = [sys.executable, "-P", "-m", "madstream.cli", "score", "--format", "jsonl"]
+    result = subprocess.run(
+        [*command, "--model", model],
+        input="".join(json.dumps({"text": example.text}) + "\n" for example in examples).encode(),
+        stdout=subprocess.PIPE,
+        env={k: v for k, v in os.environ.items() if not k.startswith(VARIABLE_PREFIX)},
+        check=False,
+    )
+    lines = result.stdout.splitlines()
+    if result.returncode or len(lines) != len(examples):
+        raise MadstreamError(
+            f"madstream score gave {len(lines)} verdicts for {len(examples)} posts"
+        )
+    predictions = [Prediction.of(Verdict.model_validate(json.loads(line))) for line in lines]
+    return with_targets(moderator, examples, predictions)
+
+
+def detoxify(cache: Path, examples: Sequence[Example]) -> list[Prediction]:
+    with needs_extra("Detoxify", "train"):
+        from madstream.training.teacher import teacher_scores
+
+    cache.parent.mkdir(parents=True, exist_ok=True)
+    texts = [example.text for example in examples]
+    toxic = teacher_scores(DETOXIFY, texts, cache, most_tokens=512)[:, 0]
+    return [Prediction(flagged=score >= 0.5, abuse=score) for score in toxic.tolist()]
+
+
+def run(scorer: Scorer, splits: Mapping[str, Sequence[Example]], data: Path) -> dict[str, Figures]:
+    sets = score_corpora(scorer, splits)
+    shared = {name: scored for name, scored in sets.items() if name not in OURS_ONLY}
+    sets |= score_disguised(scorer, shared, read_lexicon(data))
+    return {name: measure(scored) for name, scored in sets.items()}
+
+
+def table(ours: Mapping[str, Figures], theirs: Mapping[str, Figures]) -> str:
+    lines = [["Test", "Target", "madstream (95% interval)", "Met", "Detoxify"], ["---"] * 5]
+    for row in ROWS:
+        our, their = (
+            side[row.corpus].estimates.get(row.figure) if row.corpus in side else None
+            for side in (ours, theirs)
+        )
+        cells = ["not measured", ""]
+        if our:
+            met = our.value <= row.target if row.is_ceiling else our.value >= row.target
+            interval = f"{row.written(our.low)}–{row.written(our.high)}"
+            cells = [f"{row.written(our.value)} ({interval})", "yes" if met else "no"]
+        target = f"{'≤' if row.is_ceiling else '≥'} {row.written(row.target)}"
+        lines.append([row.test, target, *cells, row.written(their.value) if their else ""])
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _sample(examples: list[Example], size: int | None) -> list[Example]:
+    return random.Random(0).sample(examples, size) if size and size < len(examples) else examples
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.quality", description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the corpora")
+    parser.add_argument("--model", type=Path, metavar="DIR", help="(default: the bundled model)")
+    parser.add_argument("--split", choices=["dev", "test"], default="test")
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        default=Path("runs/detoxify.cache"),
+        metavar="FILE",
+        help="keeps Detoxify's scores between runs (default: %(default)s)",
+    )
+    parser.add_argument("--limit", type=int, metavar="N", help="sample N posts of each corpus")
+    parser.add_argument("--no-peers", action="store_true", help="measure only madstream")
+    arguments = parser.parse_args(argv)
+    if arguments.limit is not None and arguments.limit < 1:
+        parser.error("--limit must be 1 or more")
+    data = arguments.data
+
+    try:
+        names = [name for name in corpora_in(data) if name in {row.corpus for row in ROWS}]
+        splits = {
+            name: _sample(examples, arguments.limit)
+            for name, examples in read_splits(data, arguments.split, names).items()
+        }
+        splits |= {f"{n}/sample": _sample(splits[n], SAMPLE_POSTS) for n in SAMPLED if n in splits}
+        ours = run(partial(madstream_score, Moderator.load(arguments.model)), splits, data)
+        shared = {name: examples for name, examples in splits.items() if name not in OURS_ONLY}
+        theirs = {} if arguments.no_peers else run(partial(detoxify, arguments.cache), shared, data)
+    except MadstreamError as error:
+        raise SystemExit(f"{parser.prog}: {error}") from None
+    limit = f", at most {arguments.limit:,} posts of each" if arguments.limit else ""
+    print(
+        f"The {arguments.split} splits{limit}. Macro-F1 of `flagged` unless a row says otherwise.\n"
+    )
+    print(table(ours, theirs))
+
+
+if __name__ == "__main__":
+    main()
