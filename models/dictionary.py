@@ -37,6 +37,7 @@ class Dictionary:
             self.ranks[word] = min(rank, self.ranks.get(word, rank))
         self._short = frozenset(_SHORT_WORDS.split())
         self._sorted = sorted(self.ranks)
+        self._by_first_letter: dict[str, dict[str, float]] = {}
         self._crosswords: dict[int, tuple[list[str], dict[tuple[int, str], int]]] = {}
 
     def within(self, word: str, rank: int) -> bool:
@@ -65,7 +66,7 @@ class Dictionary:
         beginnings = [""]
         for options in choices:
             longer = dict.fromkeys(start + option for start in beginnings for option in options)
-            beginnings = list(filter(self._begins_a_word, longer))
+            beginnings = [start for start in longer if start in self._beginnings(start[0])]
             if not beginnings:
                 break
         return [word for word in beginnings if word in self.ranks]
@@ -83,32 +84,42 @@ class Dictionary:
         """Cut `letters` into the likeliest words. A letter that fits in none is left alone."""
         costs = [0.0] + [math.inf] * len(letters)
         starts = [0] * len(costs)
-        for start in range(len(letters)):
-            for end in range(start + 1, len(letters) + 1):
-                piece = letters[start:end]
-                cost = costs[start] + self._cost(piece)
-                if cost < costs[end]:
-                    costs[end], starts[end] = cost, start
-                if not self._begins_a_word(piece):
+        for start, first in enumerate(letters):
+            cost_of, so_far = self._beginnings(first).get, costs[start]
+            for end in range(start + 1, len(costs)):
+                cost = cost_of(letters[start:end])
+                if cost is None:
                     break
+                if so_far + cost < costs[end]:
+                    costs[end], starts[end] = so_far + cost, start
         pieces = []
         end = len(letters)
         while end:
             pieces.append(letters[starts[end] : end])
             end = starts[end]
-        return pieces[::-1]
+        pieces.reverse()
+        # The one confusion of single-word costs that insults run into all the time.
+        for index in reversed(range(1, len(pieces) - 1)):
+            if pieces[index] == "area" and pieces[index - 1] in ("you", "u", "they", "we"):
+                pieces[index : index + 1] = ["are", "a"]
+        return pieces
 
-    def _cost(self, piece: str) -> float:
-        if piece in self.ranks and self.stands_alone(piece):
-            rank = COMMON if piece in ("u", "r") else self.ranks[piece]
-            return _WORD_COST + math.log(rank + 10) + _RUDE_COST * (piece in self.rude)
-        if len(piece) > 4 and piece[-1] == "s" and piece[-2] != "s" and piece[:-1] in self.ranks:
-            return self._cost(piece[:-1]) + _PLURAL_COST
-        return _STRAY_LETTER_COST if len(piece) == 1 else math.inf
-
-    def _begins_a_word(self, letters: str) -> bool:
-        index = bisect_left(self._sorted, letters)
-        return index < len(self._sorted) and self._sorted[index].startswith(letters)
+    def _beginnings(self, first: str) -> dict[str, float]:
+        """Return what words begin with, from `first` on, and the cost of each as a whole word."""
+        if not "a" <= first <= "z":
+            return {first: _STRAY_LETTER_COST}
+        if first not in self._by_first_letter:
+            low, high = bisect_left(self._sorted, first), bisect_left(self._sorted, first + "~")
+            words = self._sorted[low:high]
+            costs = {word[:end]: math.inf for word in words for end in range(1, len(word) + 1)}
+            costs[first] = _STRAY_LETTER_COST
+            for word in filter(self.stands_alone, words):
+                rank = COMMON if word in ("u", "r") else self.ranks[word]
+                costs[word] = _WORD_COST + math.log(rank + 10) + _RUDE_COST * (word in self.rude)
+                if len(word) > 3 and word[-1] != "s":
+                    costs[word + "s"] = costs[word] + _PLURAL_COST
+            self._by_first_letter[first] = costs
+        return self._by_first_letter[first]
 
     def _crossword(self, length: int) -> tuple[list[str], dict[tuple[int, str], int]]:
         """Return the words of a length, best first, and a bit set for each letter in each place."""

@@ -6,8 +6,11 @@ from itertools import pairwise
 import regex
 
 from madstream.models.dictionary import EVERYDAY, Dictionary
+from madstream.models.lookalikes import latin_letters
 
 _HUMP = regex.compile(r"\p{Lu}{2,}s(?!\p{Ll})|\p{Lu}?[\p{Ll}*$@!]+|[\p{Lu}*]+(?!\p{Ll})|\d+|[^_]")
+_LATIN = regex.compile(r"\p{Latin}")
+_LOOKALIKE = regex.compile(r"[^\x00-\u024f]")
 _LONGEST_RUN_ON = 80
 _LONGEST_NAME = 10
 # The commonest rude words are meant wherever they turn up; the rest also occur in names.
@@ -16,6 +19,7 @@ _UNMISTAKABLE = 10
 
 def split_hashtag(tag: str, dictionary: Dictionary) -> Iterator[tuple[int, int]]:
     """Yield the range of each word of `tag`, which comes without its `#`."""
+    tag = _LOOKALIKE.sub(_in_latin, tag) if not tag.isascii() and _LATIN.search(tag) else tag
     if not tag.isascii() or dictionary.knows_a_form_of(tag.lower()):
         yield 0, len(tag)
         return
@@ -27,6 +31,11 @@ def split_hashtag(tag: str, dictionary: Dictionary) -> Iterator[tuple[int, int]]
         for word in _run_on(tag[hump_start:hump_end].lower(), dictionary):
             yield start, start + len(word)
             start += len(word)
+
+
+def _in_latin(match: regex.Match[str]) -> str:
+    letter = latin_letters(match[0])[:1] or match[0]
+    return letter.upper() if match[0].isupper() and letter.isascii() else letter
 
 
 def _run_on(letters: str, dictionary: Dictionary) -> list[str]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import regex
 from pydantic import BaseModel, ConfigDict
 
-from madstream.models.spaced_letters import Replacement, join_around_emoji, join_spaced_letters
+from madstream.models.spaced_letters import Replacement
 from madstream.models.unmasking import Unmasker
 
 _PICTURE = r"\p{Extended_Pictographic}"
@@ -94,11 +94,9 @@ def prepare(text: str, settings: Preparation, unmasker: Unmasker | None = None) 
         return _rewrite(text, _plain_forms(text, settings, None))
     unmasker = unmasker or _rude_unmasker(settings.rude_words)
     prepared = _rewrite(text, _plain_forms(text, settings, unmasker))
-    for join in (join_spaced_letters, join_around_emoji):
-        if replacements := list(join(prepared.text, unmasker.dictionary)):
+    for step in (unmasker.join_letters, unmasker.join_halves, unmasker.respell_words):
+        if replacements := step(prepared.text):
             prepared = _rewrite(prepared.text, replacements, prepared)
-    if replacements := list(unmasker.respell_words(prepared.text)):
-        prepared = _rewrite(prepared.text, replacements, prepared)
     return prepared
 
 

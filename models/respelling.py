@@ -30,13 +30,16 @@ _LEET = {
 STRETCHED = re.compile(r"([a-z])\1\1|([ahikuy])\2", re.IGNORECASE)
 _STRETCHABLE = 2500
 _MARKS = regex.compile(r"\p{M}+")
+_PILE_OF_MARKS = regex.compile(r"(\p{M}{3})\p{M}+")
 _ACCENTED = regex.compile(r"\p{Latin}+")
 _OTHER_SCRIPT = regex.compile(r"[^\p{Latin}\P{L}]+")
+_RUSSIAN_OR_GREEK = regex.compile(r"[А-яЁё]+|\p{Greek}+")
 _QUANTITY = re.compile(
     r"[$£€+]\d+[a-z]{0,2}|\d+(?:st|nd|rd|th|[ap]m|[kmgt]b|[kcm]m|ft|lbs?|mins?|hrs?|[a-z])\+?",
     re.IGNORECASE,
 )
 _MODEL_NUMBER = re.compile(r"[A-Z]{1,2}\d+|[A-Za-z]+\d{4}")
+_TRIPLED_BY_RIGHT = re.compile(r"[xvl]+iii|ww+iii|ieee")
 _GRAWLIX = re.compile(r"[*#%@$!&_]")
 
 
@@ -50,7 +53,9 @@ class Respelling(NamedTuple):
 def respell(written: str, dictionary: Dictionary) -> Respelling | None:
     """Return the known word that `written` disguises, if it disguises one."""
     if not written.isascii():
-        written = _MARKS.sub("", composed := unicodedata.normalize("NFC", written))
+        # Normalizing takes quadratic time on a pile of marks.
+        composed = unicodedata.normalize("NFC", _PILE_OF_MARKS.sub(r"\1", written))
+        written = _MARKS.sub("", composed)
         if written == composed and _only_accented(written):
             return None
         if written.lower() in dictionary.ranks:
@@ -79,7 +84,7 @@ def _unstretch(written: str, dictionary: Dictionary) -> Respelling | None:
     if not STRETCHED.search(lower) or len(set(lower)) == 1:
         return None
     if any(len(list(run)) > 2 for _, run in groupby(lower)):
-        if re.fullmatch(r"[xvl]+iii|ww+iii|ieee", lower):
+        if _TRIPLED_BY_RIGHT.fullmatch(lower):
             return None
         word = _spell(lower, dictionary) or _spell(lower, dictionary, undouble=True)
         return Respelling(word) if word else None
@@ -98,7 +103,8 @@ def _decipher(written: str, dictionary: Dictionary) -> Respelling | None:
         return None
     rude = word in dictionary.rude
     if in_another_script(written):
-        return Respelling(word, doubtful=len(word) < (4 if rude else 6))
+        shortest = (4 if _RUSSIAN_OR_GREEK.fullmatch(written) else 3) if rude else 6
+        return Respelling(word, doubtful=len(word) < shortest)
     if _ACCENTED.fullmatch(written):
         odd_letters = sum(letter > "\u024f" for letter in written)
         return Respelling(word, doubtful=not odd_letters and not (rude and len(word) > 3))
@@ -136,10 +142,12 @@ def _spell(written: str, dictionary: Dictionary, undouble: bool = False) -> str 
 
     def preference(word: str) -> tuple[int, int]:
         # Of two common words the longer fits a stretch better: "too" for tooo, "ass" for asss.
+        # Only buttt is the other way round.
         rank = dictionary.ranks[word]
         return (-len(word) if rank < _STRETCHABLE else 0), rank
 
-    return min(dictionary.spell(choices), key=preference, default=None)
+    words = dictionary.spell(choices)
+    return "but" if "but" in words else min(words, key=preference, default=None)
 
 
 def _letters_for(character: str) -> str:

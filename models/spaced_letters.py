@@ -19,17 +19,15 @@ _RUN = regex.compile(
     rf"(?:{_GAP}{{1,3}}{_LETTER}(?![\p{{L}}\p{{M}}\d]|['*]\p{{L}}{{2}}|'\p{{L}})){{2,}}"
 )
 _LETTERS = regex.compile(_LETTER)
-# Far quicker than _RUN, and true of every text that has one.
-_LONE_PAIR = re.compile(r"[\W_][\w@$!][\W_]{1,3}[\w@$!](?![^\W_])")
+# Far quicker than the patterns that they stand guard for, and true wherever those match.
+LONE_LETTERS = re.compile(r"[\W_](?<!['!])[\w@$!](?:[^\w'!]|_){1,3}[\w@$!](?![^\W_])")
+JAMMED_EMOJI = re.compile(r" [^\x00-\x7f] [A-Za-z](?<=[A-Za-z]....)")
 # Preparation puts one space on each side of an emoji, so these had none of their own.
 _AROUND_EMOJI = regex.compile(r"(?<![\w'])[A-Za-z]{1,12}(?: \p{So} [A-Za-z]{1,12}){1,3}(?!\w)")
-_JAMMED_EMOJI = re.compile(r" [^\x00-\x7f] [A-Za-z]")
 
 
 def join_spaced_letters(text: str, dictionary: Dictionary) -> Iterator[Replacement]:
     """Yield, in order, the words that runs of single letters spell."""
-    if not _LONE_PAIR.search(text):
-        return
     for run in _RUN.finditer(text):
         places = [letter.start() for letter in _LETTERS.finditer(text, *run.span())]
         while places and text[places[-1]] == "!":
@@ -44,10 +42,9 @@ def join_spaced_letters(text: str, dictionary: Dictionary) -> Iterator[Replaceme
 
 def join_around_emoji(text: str, dictionary: Dictionary) -> Iterator[Replacement]:
     """Yield, in order, the rude words that have an emoji inside."""
-    if not text.isascii() and _JAMMED_EMOJI.search(text):
-        for match in _AROUND_EMOJI.finditer(text):
-            if word := join_parts(match[0].split(" ")[::2], dictionary):
-                yield *match.span(), word
+    for match in _AROUND_EMOJI.finditer(text):
+        if word := join_parts(match[0].split(" ")[::2], dictionary):
+            yield *match.span(), word
 
 
 def join_parts(parts: Sequence[str], dictionary: Dictionary) -> str | None:
@@ -56,6 +53,8 @@ def join_parts(parts: Sequence[str], dictionary: Dictionary) -> str | None:
     if len(word) < 4 or word not in dictionary.rude:
         return None
     lower = [part.lower() for part in parts]
+    if lower[-1] == "re":  # who,re is a slip for who're
+        return None
     if all(map(dictionary.stands_alone, lower)) or any(
         part in dictionary.rude or (len(part) > 4 and part in dictionary.ranks) for part in lower
     ):

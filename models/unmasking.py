@@ -11,7 +11,14 @@ from madstream.models.dictionary import EVERYDAY, Dictionary
 from madstream.models.hashtags import split_hashtag
 from madstream.models.lookalikes import latin_letters
 from madstream.models.respelling import STRETCHED, in_another_script, respell
-from madstream.models.spaced_letters import Replacement, join_parts
+from madstream.models.spaced_letters import (
+    JAMMED_EMOJI,
+    LONE_LETTERS,
+    Replacement,
+    join_around_emoji,
+    join_parts,
+    join_spaced_letters,
+)
 
 _SIGNED = r"[\p{L}\p{M}\p{N}@$!*|+€£¢¥∂]"
 _WORD = regex.compile(rf"{_SIGNED}+(?:[#%&_]+{_SIGNED}+)*")
@@ -20,7 +27,7 @@ _HASHTAG_OR_WORDS = regex.compile(
 )
 _JAM = re.compile(r"[*_.\-~^/,|+]+")
 _PART = re.compile(r"[^#%&_!|+]+")
-_ORDINARY = re.compile(r"""["'(]*[A-Za-z]+(?:'[a-z]+)?["'),.:;?!]*""")
+_ORDINARY = re.compile(r"""["'(]*(?:[A-Za-z]+(?:'[a-z]+)?|[0-9]+)["'),.:;?!]*""")
 _CACHED_CHUNKS = 20_000
 _LONGEST_CACHED = 64
 
@@ -32,6 +39,9 @@ class _Finding(NamedTuple):
     doubtful: bool = False  # it counts only in a post that has a clear disguise as well
     clear: bool = False  # letters were swapped on purpose
     foreign: bool = False  # it is in another script; `text` is empty if it spells no known word
+
+
+_Findings = tuple[_Finding, ...]
 
 
 class Unmasker:
@@ -48,11 +58,13 @@ class Unmasker:
 
     def is_a_word(self, handle: str) -> bool:
         """Say whether the `@` that starts `handle` is the letter a, as in @sshole."""
-        if len(handle) > 12 or not (respelling := respell(handle, self.dictionary)):
+        if len(handle) > (12 if handle[1] in "sS5" else 4):
+            return False
+        if not (respelling := respell(handle, self.dictionary)):
             return False
         word = respelling.word
         if word in self.dictionary.rude:
-            return word.startswith("as")  # @merican and @nal could be anybody's names
+            return word.startswith("ass")  # @sian and @nal could be anybody's names
         return handle.islower() and self.dictionary.within(word, EVERYDAY) and len(word) < 4
 
     def enclosed_word(self, run: str) -> str | None:
@@ -65,46 +77,59 @@ class Unmasker:
             return letters if known or rude or everyday else None
         return letters
 
-    def respell_words(self, text: str) -> Iterator[Replacement]:
-        """Yield, in order, the replacements that undo disguises within words and hashtags."""
+    def join_letters(self, text: str) -> list[Replacement]:
+        """Return, in order, the replacements that join words written a letter at a time."""
+        return list(join_spaced_letters(text, self.dictionary)) if LONE_LETTERS.search(text) else []
+
+    def join_halves(self, text: str) -> list[Replacement]:
+        """Return, in order, the replacements that take emoji out of rude words."""
+        if text.isascii() or not JAMMED_EMOJI.search(text):
+            return []
+        return list(join_around_emoji(text, self.dictionary))
+
+    def respell_words(self, text: str) -> list[Replacement]:
+        """Return, in order, the replacements that undo disguises within words and hashtags."""
         chunks = text.split()
         found = [
             self._cached_findings(chunk) if len(chunk) <= _LONGEST_CACHED else self._findings(chunk)
             for chunk in chunks
         ]
         if not any(found):
-            return
-        findings = list(self._place(text, chunks, found))
-        unread = sum(finding.foreign and not finding.text for finding in findings)
-        foreign_post = 4 * unread > len(chunks)
-        findings = [f for f in findings if f.text and not (f.foreign and foreign_post)]
-        disguised = any(finding.clear for finding in findings)
-        for finding in findings:
-            if disguised or not finding.doubtful:
-                yield finding.start, finding.end, finding.text
-
-    def _place(
-        self, text: str, chunks: list[str], found: list[tuple[_Finding, ...]]
-    ) -> Iterator[_Finding]:
-        """Move findings to their place in `text`, less those that took emphasis for a mask."""
+            return []
+        if "*" in text:
+            found = list(self._less_emphasis(chunks, found))
+        placed: list[tuple[int, _Finding]] = []
         position = 0
-        emphasis = False
-        starred = "*" in text
-        for chunk, in_chunk in zip(chunks, found, strict=True):
+        for chunk, findings in zip(chunks, found, strict=True):
             position = text.index(chunk, position)
-            findings = in_chunk
-            if starred:
-                core = chunk.strip("\"'(),.:;?!")
-                if emphasis and core.endswith("*"):
-                    emphasis = False
-                    findings = self._findings(chunk[: chunk.rindex("*")].rstrip("*"))
-                elif core.startswith("*") and core.strip("*") and not core.endswith("*"):
-                    emphasis = not findings or findings[0].start > chunk.index("*")
             for finding in findings:
-                yield _Finding(position + finding.start, position + finding.end, *finding[2:])
+                placed.append((position, finding))
             position += len(chunk)
+        unread = sum(finding.foreign and not finding.text for _, finding in placed)
+        if unread:
+            foreign_post = 4 * unread > len(chunks)
+            placed = [(at, f) for at, f in placed if f.text and not (f.foreign and foreign_post)]
+        disguised = any(finding.clear for _, finding in placed)
+        return [
+            (at + finding.start, at + finding.end, finding.text)
+            for at, finding in placed
+            if disguised or not finding.doubtful
+        ]
 
-    def _findings(self, chunk: str) -> tuple[_Finding, ...]:
+    def _less_emphasis(self, chunks: list[str], found: list[_Findings]) -> Iterator[_Findings]:
+        """Read again each chunk whose last stars close an emphasis of several words."""
+        emphasis = False
+        for chunk, findings in zip(chunks, found, strict=True):
+            core = chunk.strip("\"'(),.:;?!")
+            if emphasis and core.endswith("*"):
+                emphasis = False
+                yield self._findings(chunk[: chunk.rindex("*")].rstrip("*"))
+                continue
+            if core.startswith("*") and not core.endswith("*"):
+                emphasis = not findings or findings[0].start > chunk.index("*")
+            yield findings
+
+    def _findings(self, chunk: str) -> _Findings:
         if _ORDINARY.fullmatch(chunk) and not STRETCHED.search(chunk):
             return ()
         findings: list[_Finding] = []
@@ -133,8 +158,11 @@ class Unmasker:
         previous = 0
         for start, end in split_hashtag(tag, self.dictionary):
             finding = self._word(tag[start:end], offset + start)
-            word = finding.text if finding and finding.text and not finding.doubtful else None
-            word = word or tag[start:end]
+            word = tag[start:end]
+            # A tag in another script is never split, so lookalikes in a piece are a disguise.
+            lookalikes = word != tag and not word.isascii()
+            if finding and finding.text and (lookalikes or not finding.doubtful):
+                word = finding.text
             if previous and start > previous:
                 yield _Finding(offset + previous, offset + start, " ")
             elif previous:
@@ -144,6 +172,8 @@ class Unmasker:
             previous = end
 
     def _word(self, written: str, start: int) -> _Finding | None:
+        if written.isascii() and written.isalpha() and not STRETCHED.search(written):
+            return None
         written = written.rstrip("!")
         opening = len(written) - len(written.lstrip("*"))
         if opening and written.endswith("*"):
