@@ -17,8 +17,9 @@ class Engine(Protocol):
     token_budget: int  # tokens in a batch
 
     def run(self, ids: NDArray[np.int64]) -> tuple[Probabilities, Probabilities]:
-        """Return each window's label probabilities, and each token's of being toxic.
+        """Return each window's probabilities, and each token's of being toxic.
 
+        A window's are those of LABELS, then of CATEGORIES and TARGETS if the model has the heads.
         `ids` is [windows, tokens] with no padding. Blocks, and may be called from any thread.
         """
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from pathlib import Path
 from typing import Self
 
@@ -15,13 +16,16 @@ from madstream.models.language import language_of
 from madstream.models.post import check_text, chunks
 from madstream.models.settings import Device
 from madstream.models.spans import decode_spans
-from madstream.models.verdict import Label, Language, Scores, Span, Verdict
-from madstream.models.version import Version, bundled_repository
+from madstream.models.verdict import TARGETS, Categories, Label, Language, Scores, Span, Verdict
+from madstream.models.version import Thresholds, Version, bundled_repository
 from madstream.models.windows import TokenizedPost
 
 _DECIMALS = 4
 
-# One window's label probabilities (normal, offensive, hate), and its tokens' of being toxic.
+# Where each head's probabilities lie among a window's.
+_LABELS, _CATEGORIES, _TARGETS = slice(0, 3), slice(3, 7), slice(7, 11)
+
+# One window's probabilities, `normal` first, and its tokens' of being toxic.
 Reading = tuple[list[float], Probabilities]
 
 
@@ -34,6 +38,7 @@ class Moderator:
         self._thresholds = version.manifest.thresholds
         self._tokenizer = version.tokenizer()
         self._engine = engine
+        self._unread = [1.0, 0.0, 0.0] + [0.0] * (8 if version.manifest.details else 0)
 
     @classmethod
     def load(
@@ -52,6 +57,12 @@ class Moderator:
         with needs_extra("the cuda device", "cuda"):
             from madstream.models.torch_engine import TorchEngine
         return cls(version, TorchEngine(version))
+
+    def with_thresholds(self, thresholds: Thresholds) -> Self:
+        """Return a moderator that shares this one's engine, and decides by other thresholds."""
+        other = copy(self)
+        other._thresholds = thresholds
+        return other
 
     def score(self, texts: Iterable[str]) -> list[Verdict]:
         """Return a verdict for each text, in order.
@@ -93,16 +104,18 @@ class Moderator:
         self, text: str, post: TokenizedPost, readings: list[Reading], language: Language
     ) -> Verdict:
         """A post is as abusive as its worst window. With nothing to read, it is normal."""
-        worst = min((labels for labels, _ in readings), default=[1.0, 0.0, 0.0])
-        normal, offensive, hate = (round(score, _DECIMALS) for score in worst)
+        windows = [window for window, _ in readings] or [self._unread]
+        worst = min(windows)
+        normal, offensive, hate = (round(score, _DECIMALS) for score in worst[_LABELS])
         flagged = self._is_abusive(worst)
         label: Label = "normal" if not flagged else "hate" if hate > offensive else "offensive"
+        targets = worst[_TARGETS]
         return Verdict(
             label=label,
             flagged=flagged,
             scores=Scores(normal=normal, offensive=offensive, hate=hate),
-            categories=None,
-            target=None,
+            categories=_categories(windows) if targets else None,
+            target=TARGETS[targets.index(max(targets))] if flagged and targets else None,
             language=language,
             spans=self._spans(text, post, readings) if flagged else [],
             model=self._id,
@@ -120,8 +133,16 @@ class Moderator:
                 covered = scores[window.start : window.end]
                 np.maximum(covered, toxic[first : first + len(covered)], out=covered)
         offsets: list[tuple[int, int]] = post.encoding.offsets
+        best = max(float(scores.max(initial=0)), self._thresholds.best_word)
         tokens = [
             (*offsets[index], round(float(scores[index]), _DECIMALS))
-            for index in map(int, np.flatnonzero(scores >= self._thresholds.span))
+            for index in map(int, np.flatnonzero(scores >= min(self._thresholds.span, best)))
         ]
         return decode_spans(text, post.prepared, tokens)
+
+
+def _categories(windows: list[list[float]]) -> Categories:
+    """Each category is as likely as in the window where it is likeliest."""
+    highest = windows[0] if len(windows) == 1 else list(map(max, *windows))
+    insult, threat, profanity, attack = (round(p, _DECIMALS) for p in highest[_CATEGORIES])
+    return Categories(insult=insult, threat=threat, profanity=profanity, identity_attack=attack)

@@ -1,5 +1,6 @@
 """The multi-task aggression detection (MAD) network: Sarkar 2021, chapter 6."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -7,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import PreTrainedModel
 
-from madstream.models.verdict import LABELS
+from madstream.models.verdict import CATEGORIES, LABELS, TARGETS
 
 UNLABELLED = -100
 
@@ -15,46 +16,70 @@ UNLABELLED = -100
 class Logits(NamedTuple):
     post: Tensor  # [posts, labels]
     tokens: Tensor  # [posts, tokens, (not toxic, toxic)]
+    details: tuple[Tensor, Tensor] | None  # [posts, categories] and [posts, targets]
+    exits: list[Tensor]  # [posts] for each exit, of being abusive
+    summary: Tensor  # h[CLS]
 
     def probabilities(self) -> tuple[Tensor, Tensor]:
-        """Return the probability of each label, and of each token being toxic."""
-        return self.post.float().softmax(-1), self.tokens.float().softmax(-1)[..., 1]
+        """Return what `Engine.run` returns."""
+        post = self.post.float().softmax(-1)
+        if self.details:
+            categories, target = self.details
+            post = torch.cat([post, categories.float().sigmoid(), target.float().softmax(-1)], -1)
+        return post, self.tokens.float().softmax(-1)[..., 1]
 
 
 class MadNetwork(nn.Module):
-    """One shared encoder under two linear heads.
+    """One shared encoder under linear heads.
 
     post   = softmax(h[CLS] W_post + b_post)      (6.1)
     tokens = softmax(h W_token + b_token)         (6.2)
+
+    With `details`, h[CLS] also gives the categories and the target. Each of `exits` is a layer
+    whose mean state guesses the post head's answer, so that an engine could stop there.
     """
 
-    def __init__(self, encoder: PreTrainedModel, dropout: float = 0.1) -> None:
+    def __init__(self, encoder: PreTrainedModel, details: bool, exits: Sequence[int]) -> None:
         super().__init__()
         if hasattr(encoder, "pooler"):
             encoder.pooler = None  # type: ignore[assignment]  # (6.1) reads h[CLS] itself
+        width = encoder.config.hidden_size
         self.encoder = encoder
-        self.dropout = nn.Dropout(dropout)
-        self.post_head = nn.Linear(encoder.config.hidden_size, len(LABELS))
-        self.token_head = nn.Linear(encoder.config.hidden_size, 2)
+        self.dropout = nn.Dropout(0.1)
+        self.post_head = nn.Linear(width, len(LABELS))
+        self.token_head = nn.Linear(width, 2)
+        self.detail_head = nn.Linear(width, len(CATEGORIES) + len(TARGETS)) if details else None
+        self.exit_heads = nn.ModuleDict({str(layer): nn.Linear(width, 1) for layer in exits})
 
-    def forward(self, ids: Tensor, mask: Tensor | None = None) -> Logits:
-        hidden = self.dropout(self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state)
-        return Logits(self.post_head(hidden[:, 0]), self.token_head(hidden))
+    def forward(self, ids: Tensor, mask: Tensor | None = None, exits: bool = False) -> Logits:
+        states = self.encoder(input_ids=ids, attention_mask=mask, output_hidden_states=exits)
+        hidden = self.dropout(states.last_hidden_state)
+        summary, details, early = hidden[:, 0], None, []
+        if self.detail_head:
+            details = self.detail_head(summary).split(len(CATEGORIES), -1)
+        for layer, head in self.exit_heads.items() if exits else ():
+            shares = functional.normalize((ids >= 0 if mask is None else mask).float(), p=1)
+            early.append((head(states.hidden_states[int(layer)])[..., 0] * shares).sum(1))
+        return Logits(self.post_head(summary), self.token_head(hidden), details, early, summary)
 
 
-def mad_loss(logits: Logits, allowed: Tensor, toxic: Tensor, alpha: float, beta: float) -> Tensor:
-    """(α loss_post + β loss_token) / (α + β), each a mean cross-entropy (6.3 to 6.5).
+def label_loss(logits: Tensor, allowed: Tensor, chance: Tensor | None = None) -> Tensor:
+    """Each post's cross-entropy (6.3), on the summed probability of the labels that it may have.
 
-    `allowed` marks the labels that each post may have, and the loss is on their summed
-    probability: one label gives (6.3), two say "offensive or hate", and all three say nothing.
-    `toxic` is 0, 1 or UNLABELLED for each token.
+    One label gives (6.3), two say "offensive or hate", and all three say nothing. Where `chance`
+    is not NaN, the post is abusive with that probability and otherwise normal.
     """
-    log_post = logits.post.float().log_softmax(-1)
-    post_loss = -log_post.masked_fill(~allowed, -torch.inf).logsumexp(-1).mean()
-    token_loss = functional.cross_entropy(
-        logits.tokens.float().flatten(0, 1),
-        toxic.flatten(),
-        ignore_index=UNLABELLED,
-        reduction="sum",
-    ) / (toxic != UNLABELLED).sum().clamp(min=1)
-    return (alpha * post_loss + beta * token_loss) / (alpha + beta)
+    log = logits.float().log_softmax(-1)
+    loss = -log.masked_fill(~allowed, -torch.inf).logsumexp(-1)
+    if chance is None:
+        return loss
+    weight = chance.nan_to_num(1.0)
+    return weight * loss - (1 - weight) * log[..., 0]
+
+
+def token_loss(logits: Tensor, toxic: Tensor) -> Tensor:
+    """Each post's mean cross-entropy over its tokens (6.4). `toxic` is 0, 1 or UNLABELLED."""
+    losses = functional.cross_entropy(
+        logits.float().flatten(0, 1), toxic.flatten(), ignore_index=UNLABELLED, reduction="none"
+    )
+    return losses.view_as(toxic).sum(1) / (toxic != UNLABELLED).sum(1).clamp(min=1)

@@ -15,7 +15,9 @@ from madstream.models.preparation import Preparation
 from madstream.models.verdict import LABELS, MODEL_NAME, Label, ModelId
 from madstream.models.windows import PostTokenizer, Windowing
 
-FORMAT: Final = 1
+FORMAT: Final = 2
+# Format 2 added settings and heads. Their defaults are what a format 1 version means.
+_READABLE = (1, 2)
 
 MANIFEST = "version.json"
 WEIGHTS = "weights.safetensors"
@@ -33,8 +35,10 @@ class Thresholds(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    post: float = Field(default=0.5, gt=0, lt=1)
+    post: float = Field(default=0.5, ge=0, lt=1)
     span: float = Field(default=0.5, gt=0, lt=1)
+    # Where no token of an abusive post reaches `span`, its best one counts if it reaches this.
+    best_word: float = Field(default=1.0, gt=0, le=1)
 
 
 class Manifest(BaseModel):
@@ -42,8 +46,10 @@ class Manifest(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    format: Literal[1] = FORMAT
+    format: Literal[1, 2] = FORMAT
     labels: tuple[Label, ...] = LABELS
+    details: bool = False  # whether it has heads for the categories and the target
+    exits: tuple[int, ...] = ()  # the layers after which a head guesses whether a post is abusive
     preparation: Preparation
     windowing: Windowing
     thresholds: Thresholds
@@ -68,10 +74,10 @@ class Version:
         folder = _pinned_folder(path) if (path / MODEL_NAME).is_dir() else path
         try:
             document = json.loads((folder / MANIFEST).read_bytes())
-            if isinstance(document, dict) and document.get("format") != FORMAT:
+            if isinstance(document, dict) and document.get("format") not in _READABLE:
                 raise MadstreamError(
                     f"{folder} has format {document.get('format')!r} and this release reads "
-                    f"format {FORMAT}: upgrade madstream"
+                    f"up to format {FORMAT}: upgrade madstream"
                 )
             manifest = Manifest.model_validate(document)
             found = checksums(folder)

@@ -106,7 +106,8 @@ def load_network(version: Version) -> MadNetwork:
             weight = weight.T * stored.pop(f"{name}.input_scale")
         stored[f"{name}.weight"] = weight
     config = AutoConfig.from_pretrained(version.folder / ENCODER, trust_remote_code=False)
-    network = MadNetwork(AutoModel.from_config(config, trust_remote_code=False))  # type: ignore[no-untyped-call]
+    encoder = AutoModel.from_config(config, trust_remote_code=False)  # type: ignore[no-untyped-call]
+    network = MadNetwork(encoder, version.manifest.details, version.manifest.exits)
     network.load_state_dict(stored)
     return network.eval()
 
