@@ -4,14 +4,26 @@ import csv
 import random
 
 import torch
-from tokenizers import Tokenizer, models, pre_tokenizers, processors
-from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForSequenceClassification,
+    PreTrainedTokenizerFast,
+)
 
+from madstream.training.teacher import OUTPUTS
 from tests.texts import HARMLESS
 
 WORDS = sorted({word.strip(".,?").lower() for text in HARMLESS for word in text.split()})
 # Two made-up words decide the label.
 RUDE = {"normal": None, "offensive": "blorp", "hatespeech": "snarg"}
+LEVELS = {
+    "normal": ["NOT", "NULL", "NULL"],
+    "offensive": ["OFF", "TIN", "IND"],
+    "hatespeech": ["OFF", "TIN", "GRP"],
+}
+CORPORA = ["hatexplain", "toxic-spans", "olid", "davidson"]
 
 
 def _posts(count, rng):
@@ -49,21 +61,38 @@ def write_corpora(data):
         )
 
     rows = [
-        [n, " ".join(words), "OFF" if RUDE[label] else "NOT"]
-        for n, (words, label) in enumerate(_posts(250, rng))
+        [n, " ".join(words), *LEVELS[label]] for n, (words, label) in enumerate(_posts(250, rng))
     ]
-    _write(data / "olid/olid-training-v1.0.tsv", [["id", "tweet", "subtask_a"], *rows[50:]])
+    _write(
+        data / "olid/olid-training-v1.0.tsv",
+        [["id", "tweet", "subtask_a", "subtask_b", "subtask_c"], *rows[50:]],
+    )
     _write(data / "olid/testset-levela.tsv", [["id", "tweet"], *(row[:2] for row in rows[:50])])
-    _write(data / "olid/labels-levela.csv", [row[::2] for row in reversed(rows[:50])])
+    for at, level in enumerate("abc", 2):
+        answers = [[row[0], row[at]] for row in reversed(rows[:50]) if row[at] != "NULL"]
+        _write(data / f"olid/labels-level{level}.csv", answers)
     classes = {"hatespeech": 0, "offensive": 1, "normal": 2}
     rows = [[classes[label], " ".join(words)] for words, label in _posts(250, rng)]
     _write(data / "davidson/labeled_data.csv", [["class", "tweet"], *rows])
+    rows = [
+        [
+            " ".join(words),
+            int(label != "normal"),
+            0,
+            0,
+            *(int(label == each) for each in list(RUDE)[1:]),
+        ]
+        for words, label in _posts(400, rng)
+    ]
+    header = ["text", "toxic", "obscene", "threat", "insult", "identity_hate"]
+    _write(data / "extra/jigsaw_six_labels.csv", [header, *rows])
     return data
 
 
 def write_encoder(folder, family):
-    vocabulary = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "blorp", "snarg", *WORDS]
-    tokenizer = Tokenizer(models.WordLevel({word: n for n, word in enumerate(vocabulary)}, "[UNK]"))
+    vocabulary = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "blorp", "snarg", "[MASK]", *WORDS]
+    tokenizer = Tokenizer(models.WordPiece({word: n for n, word in enumerate(vocabulary)}))
+    tokenizer.normalizer = normalizers.Lowercase()
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 0))
     PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
@@ -81,4 +110,14 @@ def write_encoder(folder, family):
     torch.manual_seed(0)
     config = AutoConfig.for_model(family, vocab_size=len(vocabulary), **sizes, **tokens)
     AutoModel.from_config(config).save_pretrained(folder)
+    return folder
+
+
+def write_teacher(folder):
+    """An untrained classifier with Detoxify's outputs."""
+    config = AutoConfig.from_pretrained(write_encoder(folder, "bert"))
+    config.id2label = dict(enumerate(reversed(OUTPUTS)))
+    config.label2id = {name: number for number, name in config.id2label.items()}
+    config.initializer_range = 0.5
+    AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
     return folder

@@ -5,18 +5,19 @@ import pytest
 import torch
 
 from madstream.models import MadstreamError, Moderator
-from madstream.models.network import UNLABELLED
 from madstream.models.torch_engine import TorchEngine
-from madstream.models.version import FILES, Version, bundled_repository
+from madstream.models.version import FILES, MANIFEST, Version, bundled_repository
+from madstream.models.weights import load_network
+from madstream.models.windows import PostTokenizer
 from madstream.training import trainer
 from madstream.training.batches import rows_of
-from madstream.training.corpora import READERS, read_corpus
-from madstream.training.corpus import NORMAL, OFFENSIVE, Example
 from madstream.training.evaluation import evaluate
-from madstream.training.mixture import training_examples
+from madstream.training.mixture import Mixture
+from madstream.training.objective import MultiTask
 from madstream.training.recipe import Recipe, read_recipe
-from madstream.training.train import starting_point, train
-from tests.made_up import WORDS, write_corpora, write_encoder
+from madstream.training.starting_point import starting_point
+from madstream.training.train import train
+from tests.made_up import CORPORA, WORDS, write_corpora, write_encoder
 from tests.processes import error_line, madstream
 from tests.texts import HARMLESS, INSULTS
 
@@ -28,7 +29,7 @@ def data(tmp_path):
 
 def tiny_recipe(tmp_path, family="bert", **changes):
     encoder = write_encoder(tmp_path / "encoder", family)
-    settings = {"corpora": list(READERS), "epochs": 6, "learning_rate": 3e-3} | changes
+    settings = {"corpora": CORPORA, "epochs": 6, "learning_rate": 3e-3} | changes
     return Recipe(encoder=str(encoder), **settings)
 
 
@@ -40,7 +41,7 @@ def test_any_encoder_learns_both_tasks_and_serves_in_int8(tmp_path, data, family
     assert metrics["hatexplain"]["label_f1"] > 0.9
     assert metrics["toxic-spans"]["span_f1"] > 0.9
     assert metrics["olid"]["flagged_f1"] > 0.9
-    assert version.manifest.metrics == evaluate(moderator, data, "dev", None)
+    assert version.manifest.metrics == evaluate(moderator, data, "dev", CORPORA)
 
     # The graph was traced on a short window, and must hold for a full one too.
     rng = random.Random(0)
@@ -53,29 +54,82 @@ def test_any_encoder_learns_both_tasks_and_serves_in_int8(tmp_path, data, family
         assert b"site-packages" not in (version.folder / name).read_bytes()
 
 
-def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, data, monkeypatch):
+def test_every_stage_together_gives_calibrated_verdicts_with_every_head(tmp_path, data):
+    corpora = [*CORPORA, "jigsaw-six-labels"]
+    recipe = tiny_recipe(
+        tmp_path,
+        corpora=corpora,
+        new_words=5,
+        preparation={"unmask": True},
+        adaptation={"corpora": ["olid"], "epochs": 1},
+        generated_posts=20,
+        joined_posts=20,
+        noise=0.05,
+        details=True,
+        corpus_heads=True,
+        exits=[1],
+        epochs=10,
+        calibration=dict.fromkeys(corpora, 1),
+        most_flagged={"olid": 0.1},
+        thresholds=None,
+    )
+    version = train(recipe, data, tmp_path / "run")
+    moderator = Moderator.load(version.folder)
+    insult, hate, normal, empty = moderator.score(
+        ["the train bl0rp", "the snarg train", "the train", ""]
+    )
+    assert (insult.target, hate.target, normal.target) == ("individual", "group", None)
+    assert insult.categories.insult > 0.5 > insult.categories.identity_attack
+    assert hate.categories.identity_attack > 0.5 > hate.categories.insult
+    assert set(empty.categories.model_dump().values()) == {0}
+    assert [span.text for span in insult.spans] == ["bl0rp"]
+    assert evaluate(moderator, data, "test", corpora)["olid+davidson"]["ece"] < 0.05
+    assert version.manifest.metrics["olid"]["harmless_flagged"] <= 0.1
+
+    posts = [version.tokenizer()(text).windows[0].ids for text in ("the snarg", "the train")]
+    (guesses,) = load_network(version)(torch.tensor(posts), exits=True).exits
+    assert guesses[0] > guesses[1]
+
+
+def test_a_format_1_version_gives_the_verdicts_it_gave(tmp_path, data):
+    folder = train(tiny_recipe(tmp_path, epochs=3), data, tmp_path / "run").folder
+    texts = ["the blorp train", "the bl0rp train", "the train"]
+    before = Moderator.load(folder).score(texts)
+    written = json.loads((folder / MANIFEST).read_bytes())
+    format_1 = {
+        "format": 1,
+        "labels": ["normal", "offensive", "hate"],
+        "preparation": {"link": "URL", "handle": "@USER"},
+        "windowing": {"size": 126, "overlap": 32},
+        "thresholds": {"post": 0.5, "span": 0.5},
+    } | {key: written[key] for key in ("recipe", "metrics", "checksums")}
+    (folder / MANIFEST).write_text(json.dumps(format_1))
+    assert Moderator.load(folder).score(texts) == before
+    assert before[0].flagged
+    assert (before[0].categories, before[0].target) == (None, None)
+    assert load_network(Version.open(folder)).detail_head is None
+
+
+def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, data):
     recipe = tiny_recipe(tmp_path, epochs=1, checkpoint_steps=5)
+    lessons = list(Mixture(recipe, data, tmp_path / "unused").epoch(0, frozenset()))
     steps = []
 
     def fit(checkpoint, recipe=recipe, stop_at=None):
-        def counting(*arguments):
+        def count(*_):
             steps.append(checkpoint)
             if steps.count(checkpoint) == stop_at:
                 raise KeyboardInterrupt
-            return collate(*arguments)
 
-        monkeypatch.setattr(trainer, "collate", counting)
         torch.manual_seed(0)
-        network, tokenizer = starting_point(recipe)
-        rows = [
-            row
-            for example in training_examples(recipe, data)
-            for row in rows_of(example, tokenizer)
-        ]
-        trainer.fit(network, rows, recipe, tmp_path / checkpoint)
+        network, words = starting_point(recipe)
+        tokenizer = PostTokenizer(words, recipe.preparation, recipe.windowing)
+        rows = [row for lesson in lessons for row in rows_of(lesson, tokenizer)]
+        objective = MultiTask(network, recipe)
+        objective.register_forward_pre_hook(count)
+        trainer.fit(objective, [rows], recipe, tmp_path / checkpoint, "settings")
         return torch.nn.utils.parameters_to_vector(network.parameters())
 
-    collate = trainer.collate
     whole = fit("whole.pt")
     with pytest.raises(KeyboardInterrupt):
         fit("stopped.pt", stop_at=13)
@@ -110,64 +164,9 @@ def test_the_bundled_version_can_be_trained_further_from_the_command_line(tmp_pa
     assert "--out" in error_line(madstream("train", recipe, "--data", data, cwd=tmp_path))
 
 
-def test_training_drops_texts_that_any_test_split_holds(data):
-    recipe = Recipe(encoder="unused", corpora=["olid"])
-    first, second, *rest = (example.text for example in training_examples(recipe, data))
-    (data / "plain").mkdir()
-    (data / "plain/tweets.txt").write_text(f"@someone {first.upper()}!\n")
-    with (data / "toxic-spans/tsd_test.csv").open("a") as file:
-        file.write(f"[],{second}\n")
-    assert [example.text for example in training_examples(recipe, data)] == rest
-
-
-def test_the_mixture_keeps_spans_on_their_words_and_doubts_normal_swearing(data):
-    with (data / "toxic-spans/tsd_train.csv").open("a") as file:
-        file.write(
-            '"[0, 1, 2, 3, 4]",blorp and some more words. The second sentence is harmless.\n'
-        )
-    (data / "swearing.txt").write_text("Cello\nBread\n")
-    recipe = Recipe(
-        encoder="unused",
-        corpora=list(READERS),
-        profanity="swearing.txt",
-        not_profanity=["bread"],
-        clean_sentences=True,
-        joined_posts=100,
-    )
-    examples = training_examples(recipe, data)
-    assert Example("The second sentence is harmless.", NORMAL, ()) in examples
-    assert {e.text[a:b] for e in examples for a, b in e.spans or ()} == {"blorp", "snarg"}
-    assert {e.labels for e in examples if "cello" in e.text and "normal" in e.labels} == {
-        NORMAL | OFFENSIVE
-    }
-    assert any(e.labels == NORMAL and "bread" in e.text for e in examples)
-    joined = examples[-100:]
-    assert all(len(e.text) > 300 for e in joined)
-    assert all(
-        (e.labels == NORMAL) == ("blorp" not in e.text and "snarg" not in e.text) for e in joined
-    )
-
-
-def test_only_the_window_with_the_abuse_takes_the_posts_label():
-    tokenizer = Version.open(bundled_repository()).tokenizer()
-    text = "&amp; " + "word " * 200 + "idiot"
-    first, last = rows_of(Example(text, OFFENSIVE, ((len(text) - 5, len(text)),)), tokenizer)
-    assert (first.allowed, last.allowed) == ([True, True, True], [False, True, False])
-    assert last.toxic[-3:] == [0, 1, UNLABELLED]
-    assert 1 not in first.toxic
-
-
-def test_a_corpus_with_no_split_is_split_by_class(data):
-    corpus = read_corpus("davidson", data)
-    assert len(corpus.train) + len(corpus.dev) + len(corpus.test) == 250
-    assert len(corpus.test) == pytest.approx(50, abs=1)
-    assert len({example.labels for example in corpus.dev}) == 3
-
-
 def test_the_bundled_version_was_made_by_the_default_recipe():
     manifest = Version.open(bundled_repository()).manifest
-    stored = manifest.model_dump(include={"preparation", "windowing", "thresholds"})
-    assert Recipe(**manifest.recipe, **stored) == read_recipe("default")
+    assert Recipe(**manifest.recipe) == read_recipe("default")
 
 
 @pytest.mark.parametrize(
@@ -175,6 +174,7 @@ def test_the_bundled_version_was_made_by_the_default_recipe():
     [
         ("encoder: [", "not YAML"),
         ("{encoder: x, corpora: [olid], epoch: 3}", "epoch: Extra"),
+        ("{encoder: x, corpora: [olid], passes: {cad: 2}}", "passes names cad"),
         ("", "valid dictionary"),
     ],
 )

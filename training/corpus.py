@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from madstream.models.verdict import LABELS, Label
+from madstream.models.verdict import LABELS, Category, Label, Target
 
 Labels = frozenset[Label]
 Ranges = tuple[tuple[int, int], ...]
@@ -11,6 +11,7 @@ NORMAL: Labels = frozenset({"normal"})
 OFFENSIVE: Labels = frozenset({"offensive"})
 HATE: Labels = frozenset({"hate"})
 ABUSIVE: Labels = OFFENSIVE | HATE
+NOT_HATE: Labels = NORMAL | OFFENSIVE
 UNKNOWN: Labels = frozenset(LABELS)
 
 
@@ -21,6 +22,8 @@ class Example:
     text: str
     labels: Labels  # the labels that it may have: a two-class corpus cannot tell hate apart
     spans: Ranges | None = None  # toxic code points, end exclusive; None where nobody marked them
+    target: Target | None = None  # of an abusive post, where the corpus says
+    categories: frozenset[Category] | None = None  # all that apply; None where nobody said
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,8 @@ from torch import Tensor, nn
 
 from madstream.models import version as layout
 from madstream.models.network import MadNetwork
-from madstream.models.version import Manifest, Version
+from madstream.models.preparation import Preparation
+from madstream.models.version import Manifest, Thresholds, Version
 from madstream.models.weights import quantise
 from madstream.models.windows import PostTokenizer
 from madstream.training.recipe import Recipe
@@ -43,6 +44,7 @@ def export(
     tokenizer: PostTokenizer,
     calibration: Sequence[Sequence[int]],
     recipe: Recipe,
+    preparation: Preparation,
     folder: Path,
 ) -> Version:
     """Quantise `network` on the calibration windows, and write every file of a version."""
@@ -59,10 +61,12 @@ def export(
     (folder / layout.GRAPH).write_bytes(graph.SerializeToString())
 
     Manifest(
-        preparation=recipe.preparation,
+        details=network.detail_head is not None,
+        exits=tuple(map(int, network.exit_heads)),
+        preparation=preparation,
         windowing=recipe.windowing,
-        thresholds=recipe.thresholds,
-        recipe=recipe.model_dump(mode="json", exclude={"preparation", "windowing", "thresholds"}),
+        thresholds=recipe.thresholds or Thresholds(),
+        recipe=recipe.model_dump(mode="json", exclude_defaults=True),
         checksums=layout.checksums(folder),
     ).write(folder)
     return Version.open(folder)
@@ -76,7 +80,7 @@ def _trace(network: MadNetwork, window: Sequence[int]) -> onnx.ModelProto:
             _Served(network).eval(),
             (torch.tensor([window, window]),),
             input_names=["ids"],
-            output_names=["labels", "toxic"],
+            output_names=["post", "toxic"],
             dynamic_shapes=({0: "windows", 1: "tokens"},),
             opset_version=20,
             verbose=False,

@@ -1,69 +1,84 @@
-"""Mix a recipe's corpora into one training set."""
+"""Mix a recipe's corpora into lessons, and draw each epoch from them."""
 
 import random
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from madstream.models.preparation import Preparation, prepare
+from madstream.training.augmentation import clean_sentences, counterfactual, joined_posts, noisy
 from madstream.training.corpora import held_out_texts, read_corpus
-from madstream.training.corpus import ABUSIVE, NORMAL, OFFENSIVE, Example
+from madstream.training.corpus import NORMAL, Example
+from madstream.training.generation import generate, identity_words
+from madstream.training.lessons import WORD, Judge, Lesson, firm_lesson
 from madstream.training.recipe import Recipe
+from madstream.training.teacher import teacher_scores
 
-_WORD = re.compile(r"\w+")
-_SENTENCE = re.compile(r"[^\s.!?][^\n.!?]{20,}[.!?]+")
-# English runs at about this many characters a token, so a joined post about fills a window.
-_CHARACTERS_A_TOKEN = 3.8
+_BARE = Preparation(link="", handle="")
 
 
-def training_examples(recipe: Recipe, data: Path) -> list[Example]:
-    """Return the training splits, less every text that a dev or test split in `data` holds."""
-    examples = [example for name in recipe.corpora for example in read_corpus(name, data).train]
-    if recipe.clean_sentences:
-        examples += [sentence for example in examples for sentence in _clean_sentences(example)]
-    held_out = set(map(_fingerprint, held_out_texts(data)))
-    examples = [example for example in examples if _fingerprint(example.text) not in held_out]
-    profanity = (data / recipe.profanity).read_text("utf-8-sig") if recipe.profanity else ""
-    swear_words = set(profanity.lower().splitlines()) - set(recipe.not_profanity)
-    examples = [_settle_normal(example, swear_words) for example in examples]
-    return examples + list(_joined_posts(examples, recipe))
+class Mixture:
+    """A recipe's training text, less every text that a dev or test split in `data` holds."""
+
+    def __init__(self, recipe: Recipe, data: Path, teacher_cache: Path) -> None:
+        self._recipe, self._data, self._teacher_cache = recipe, data, teacher_cache
+        # A bare link or handle leaves nothing to match by.
+        self._held_out = set(map(_fingerprint, held_out_texts(data))) - {""}
+        listed = (data / recipe.profanity).read_text("utf-8-sig") if recipe.profanity else ""
+        self.swear_words = frozenset(listed.lower().splitlines()) - set(recipe.not_profanity)
+        self._judge = Judge(self.swear_words, [w for words in identity_words() for w in words])
+
+        self.lessons: dict[str, list[Lesson]] = {}
+        for name in recipe.corpora:
+            examples = self.examples(name, recipe.most_posts.get(name))
+            self.lessons[name] = self.judged(name, examples)
+            if recipe.clean_sentences:
+                sentences = (each for example in examples for each in clean_sentences(example))
+                self.lessons[name] += [
+                    self._judge.lesson(each, name, None) for each in sentences if self._free(each)
+                ]
+
+    def examples(self, name: str, most: int | None = None) -> list[Example]:
+        return list(filter(self._free, read_corpus(name, self._data).train[:most]))
+
+    def judged(self, name: str, examples: Sequence[Example]) -> list[Lesson]:
+        """Turn examples into lessons. One that people gave categories needs no teacher."""
+        texts = [example.text for example in examples if example.categories is None]
+        views: Mapping[str, list[float]] = {}
+        if self._recipe.teacher and texts:
+            scores = teacher_scores(self._recipe.teacher, texts, self._teacher_cache)
+            views = dict(zip(texts, scores.tolist(), strict=True))
+        return [self._judge.lesson(each, name, views.get(each.text)) for each in examples]
+
+    def epoch(self, number: int, rude_words: frozenset[str]) -> Iterator[Lesson]:
+        """Yield the epoch's share of each corpus and its own made-up posts, with variations."""
+        recipe, rng = self._recipe, random.Random(f"{self._recipe.seed} {number}")
+        drawn: list[Lesson] = []
+        for name, lessons in self.lessons.items():
+            # Each epoch goes on round the corpus from where the last one stopped.
+            order = random.Random(recipe.seed).sample(lessons, len(lessons))
+            size = round(len(order) * recipe.passes.get(name, recipe.epochs) / recipe.epochs)
+            drawn += [order[at % len(order)] for at in range(number * size, (number + 1) * size)]
+        drawn += map(firm_lesson, filter(self._free, generate(recipe.generated_posts, rng)))
+        drawn += list(joined_posts(drawn, recipe.joined_posts, recipe.windowing.size, rng))
+        for lesson in drawn:
+            varied = (
+                counterfactual(lesson, rng) if rng.random() < recipe.counterfactuals else lesson
+            )
+            varied = noisy(varied, rude_words, rng) if rng.random() < recipe.noise else varied
+            yield self._with_taught_spans(varied)
+
+    def _free(self, example: Example) -> bool:
+        return _fingerprint(example.text) not in self._held_out
+
+    def _with_taught_spans(self, lesson: Lesson) -> Lesson:
+        if lesson.given == NORMAL:
+            taught = self._recipe.normal_spans and lesson.abusiveness is not None
+            return replace(lesson, spans=() if taught else None)
+        marked = sum(len(lesson.text[start:end].split()) for start, end in lesson.spans or ())
+        too_long = marked > (self._recipe.longest_marks or marked)
+        return replace(lesson, spans=None) if too_long else lesson
 
 
 def _fingerprint(text: str) -> str:
-    return " ".join(_WORD.findall(prepare(text, Preparation(link="", handle="")).text.lower()))
-
-
-def _settle_normal(example: Example, swear_words: set[str]) -> Example:
-    """Corpora disagree on whether swearing is normal. A post that is surely normal has no spans."""
-    if example.labels != NORMAL:
-        return example
-    if swear_words.isdisjoint(_WORD.findall(example.text.lower())):
-        return replace(example, spans=())
-    return replace(example, labels=NORMAL | OFFENSIVE, spans=None)
-
-
-def _clean_sentences(example: Example) -> Iterator[Example]:
-    """Yield an abusive post's unmarked sentences, lest its style alone be learnt as abusive."""
-    if example.labels == ABUSIVE and example.spans:
-        for sentence in _SENTENCE.finditer(example.text):
-            if all(
-                end <= sentence.start() or sentence.end() <= start for start, end in example.spans
-            ):
-                yield Example(sentence[0], NORMAL)
-
-
-def _joined_posts(examples: list[Example], recipe: Recipe) -> Iterator[Example]:
-    """Yield window-long runs of normal posts; a short abusive post is buried in half of them."""
-    rng = random.Random(recipe.seed)
-    length = recipe.windowing.size * _CHARACTERS_A_TOKEN
-    short = [example for example in examples if len(example.text) < length / 3]
-    normal = [example for example in short if example.labels == NORMAL]
-    abusive = [example for example in short if example.labels <= ABUSIVE]
-    for _ in range(recipe.joined_posts if normal and abusive else 0):
-        core = rng.choice(rng.choice([normal, abusive]))
-        before = after = ""
-        while len(before + core.text + after + (more := rng.choice(normal).text)) < length:
-            before, after = rng.choice([(f"{more} {before}", after), (before, f"{after} {more}")])
-        spans = core.spans and tuple((a + len(before), b + len(before)) for a, b in core.spans)
-        yield Example(before + core.text + after, core.labels, spans)
+    return " ".join(WORD.findall(prepare(text, _BARE).text.lower()))

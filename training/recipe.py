@@ -1,9 +1,18 @@
 """A recipe: everything that decides what a training run makes."""
 
 from pathlib import Path
+from typing import Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
 from madstream.models.errors import MadstreamError, describe
 from madstream.models.preparation import Preparation
@@ -13,31 +22,68 @@ from madstream.models.windows import Windowing
 _BUNDLED = Path(__file__).parent / "recipes"
 
 
-class Recipe(BaseModel):
-    """The keys of a recipe file; docs/training.md explains each."""
+class Schedule(BaseModel):
+    """How long and how fast one stage learns."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    encoder: str
-    corpora: list[str] = Field(min_length=1)
-    profanity: Path | None = None
-    not_profanity: list[str] = []
-    clean_sentences: bool = False
-    joined_posts: int = Field(default=0, ge=0)
-
-    alpha: float = Field(default=1.0, gt=0)
-    beta: float = Field(default=1.0, ge=0)
     epochs: int = Field(default=3, ge=1)
     batch_size: int = Field(default=32, ge=1)
     learning_rate: float = Field(default=1e-4, gt=0)
+    head_rate: float | None = Field(default=None, gt=0)
     warmup: float = Field(default=0.06, ge=0, le=1)
     weight_decay: float = Field(default=0.01, ge=0)
     seed: int = 0
     checkpoint_steps: int = Field(default=200, ge=1)
 
+
+class Adaptation(Schedule):
+    """The masked-language stage."""
+
+    corpora: list[str] = Field(min_length=1)
+
+
+class Recipe(Schedule):
+    """The keys of a recipe file; docs/training.md explains each."""
+
+    encoder: str
+    new_words: int = Field(default=0, ge=0)
+    adaptation: Adaptation | None = None
+
+    corpora: list[str] = Field(min_length=1)
+    most_posts: dict[str, PositiveInt] = {}
+    passes: dict[str, PositiveFloat] = {}
+    teacher: str | None = None
+    profanity: Path | None = None
+    not_profanity: list[str] = []
+    longest_marks: int | None = Field(default=None, ge=1)
+    normal_spans: bool = True
+
+    clean_sentences: bool = False
+    generated_posts: int = Field(default=0, ge=0)
+    joined_posts: int = Field(default=0, ge=0)
+    counterfactuals: float = Field(default=0, ge=0, le=1)
+    noise: float = Field(default=0, ge=0, le=1)
+
+    details: bool = False
+    corpus_heads: bool = False
+    exits: tuple[PositiveInt, ...] = ()
+    alpha: float = Field(default=1.0, gt=0)
+    beta: float = Field(default=1.0, ge=0)
+    dropout: float | None = Field(default=None, ge=0, lt=1)
+
+    calibration: dict[str, PositiveFloat] = {}
+    most_flagged: dict[str, PositiveFloat] = {}
     preparation: Preparation = Preparation()
     windowing: Windowing = Windowing()
-    thresholds: Thresholds = Thresholds()
+    thresholds: Thresholds | None = Thresholds()
+
+    @model_validator(mode="after")
+    def _name_only_its_corpora(self) -> Self:
+        for key in ("most_posts", "passes", "calibration", "most_flagged"):
+            if strangers := getattr(self, key).keys() - set(self.corpora):
+                raise ValueError(f"{key} names {', '.join(sorted(strangers))}: add to corpora")
+        return self
 
 
 def read_recipe(name: str) -> Recipe:

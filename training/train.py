@@ -1,71 +1,99 @@
-"""Take a recipe to a version folder: mix, fit, export, measure."""
+"""Take a recipe to a version folder: mix, adapt, fit, calibrate, export, measure."""
 
 import random
 from pathlib import Path
 
 import torch
-from transformers import AutoModel, AutoTokenizer
+from tokenizers import Tokenizer
+from tqdm import trange
 
 from madstream.models.errors import MadstreamError
 from madstream.models.moderator import Moderator
 from madstream.models.network import MadNetwork
-from madstream.models.verdict import MODEL_NAME
-from madstream.models.version import MANIFEST, Version, bundled_repository
-from madstream.models.weights import load_network
+from madstream.models.preparation import Preparation, prepare
+from madstream.models.version import Version
 from madstream.models.windows import PostTokenizer
-from madstream.training.batches import rows_of
+from madstream.training.adaptation import MaskedLanguage
+from madstream.training.batches import Row, rows_of
+from madstream.training.calibration import calibrate
+from madstream.training.corpora import read_corpus
 from madstream.training.evaluation import evaluate
 from madstream.training.export import export
-from madstream.training.mixture import training_examples
+from madstream.training.mixture import Mixture
+from madstream.training.objective import MultiTask
 from madstream.training.recipe import Recipe
+from madstream.training.starting_point import starting_point
+from madstream.training.thresholds import choose_thresholds
 from madstream.training.trainer import fit
+from madstream.training.vocabulary import add_words, rude_words
 
-_CALIBRATION_WINDOWS = 512
+_QUANTISATION_WINDOWS = 512
+# These change no step of training, so a checkpoint outlives a change to them.
+_AFTER_TRAINING = {"calibration", "most_flagged", "thresholds", "checkpoint_steps"}
 
 
 def train(recipe: Recipe, data: Path, out: Path) -> Version:
-    """Write `out/version`, resuming from `out/checkpoint.pt` if there is one."""
+    """Write `out/version`, resuming from the checkpoints in `out`."""
     folder = out / "version"
     if folder.exists():
         raise MadstreamError(f"{folder} exists, and versions never change: choose another --out")
-    examples = training_examples(recipe, data)
     torch.manual_seed(recipe.seed)
-    network, tokenizer = starting_point(recipe)
-    rows = [row for example in examples for row in rows_of(example, tokenizer)]
-    if not rows:
-        raise MadstreamError(f"{data} has no training text outside its dev and test splits")
+    network, words = starting_point(recipe)
     out.mkdir(parents=True, exist_ok=True)
-    fit(network, rows, recipe, out / "checkpoint.pt")
+    mixture = Mixture(recipe, data, out / "teacher.bin")
+    if not any(mixture.lessons.values()):
+        raise MadstreamError(f"{data} has no training text outside its dev and test splits")
+    preparation, tokenizer = _fit_vocabulary(recipe, mixture, network, words)
+    _adapt(recipe, mixture, network, tokenizer, out / "adaptation.pt")
 
-    sample = random.Random(recipe.seed).sample(rows, min(len(rows), _CALIBRATION_WINDOWS))
-    draft = export(network, tokenizer, [row.ids for row in sample], recipe, out / "version.partial")
-    metrics = evaluate(Moderator.load(draft.folder), data, "dev", recipe.corpora)
-    draft.manifest.model_copy(update={"metrics": metrics}).write(draft.folder)
-    return Version.open(draft.folder.rename(folder))
+    rude = frozenset(preparation.rude_words) | mixture.swear_words
+    epochs = [
+        [row for lesson in mixture.epoch(number, rude) for row in rows_of(lesson, tokenizer)]
+        for number in trange(recipe.epochs, desc="mixing", unit="epoch")
+    ]
+    torch.manual_seed(recipe.seed)
+    objective = MultiTask(network, recipe)
+    settings = recipe.model_dump_json(exclude=_AFTER_TRAINING)
+    fit(objective, epochs, recipe, out / "checkpoint.pt", settings)
+    dev = {name: mixture.judged(name, read_corpus(name, data).dev) for name in recipe.calibration}
+    calibrate(objective, dev, recipe.calibration, tokenizer)
+
+    rows = random.Random(recipe.seed).sample(epochs[0], min(len(epochs[0]), _QUANTISATION_WINDOWS))
+    windows = [row.ids for row in rows]
+    draft = export(network, tokenizer, windows, recipe, preparation, out / "version.partial")
+    return Version.open(_measure(draft, recipe, data).rename(folder))
 
 
-def starting_point(recipe: Recipe) -> tuple[MadNetwork, PostTokenizer]:
-    """Load a version, heads included, or put new heads on a Hugging Face encoder."""
-    path = (
-        bundled_repository() if recipe.encoder == "bundled" else Path(recipe.encoder).expanduser()
-    )
-    if (path / MANIFEST).exists() or (path / MODEL_NAME).is_dir():
-        version = Version.open(path)
-        network, tokenizer = load_network(version), version.tokenizer().tokenizer
-    else:
-        name = str(path) if path.exists() else recipe.encoder
-        try:
-            network = MadNetwork(AutoModel.from_pretrained(name, dtype=torch.float32))
-            tokenizer = AutoTokenizer.from_pretrained(name).backend_tokenizer
-        except (OSError, ValueError) as error:
-            raise MadstreamError(
-                f"cannot load the encoder {name!r} ({str(error).splitlines()[0]}): "
-                "give a Hugging Face name, its folder, or a version folder"
-            ) from None
-    # RoBERTa spends two positions on padding, and every encoder two on special tokens.
-    room = getattr(network.encoder.config, "max_position_embeddings", recipe.windowing.size + 4) - 4
-    if recipe.windowing.size > room:
-        raise MadstreamError(
-            f"{recipe.encoder} has too few positions: set windowing.size to {room} or less"
-        )
-    return network, PostTokenizer(tokenizer, recipe.preparation, recipe.windowing)
+def _fit_vocabulary(
+    recipe: Recipe, mixture: Mixture, network: MadNetwork, words: Tokenizer
+) -> tuple[Preparation, PostTokenizer]:
+    lessons = [lesson for lessons in mixture.lessons.values() for lesson in lessons]
+    preparation = recipe.preparation
+    if preparation.unmask and not preparation.rude_words:
+        found = rude_words(lessons, mixture.swear_words)
+        preparation = preparation.model_copy(update={"rude_words": found})
+    if recipe.new_words:
+        texts = (prepare(lesson.text, Preparation()).text for lesson in lessons)
+        words = add_words(words, network.encoder, texts, recipe.new_words)
+    return preparation, PostTokenizer(words, preparation, recipe.windowing)
+
+
+def _adapt(
+    recipe: Recipe, mixture: Mixture, network: MadNetwork, tokenizer: PostTokenizer, saved: Path
+) -> None:
+    if stage := recipe.adaptation:
+        texts = (example.text for name in stage.corpora for example in mixture.examples(name))
+        rows = [Row(window.ids) for text in texts for window in tokenizer(text).windows]
+        objective = MaskedLanguage(network.encoder, tokenizer, rows)
+        settings = recipe.encoder + stage.model_dump_json(exclude=_AFTER_TRAINING)
+        fit(objective, [rows] * stage.epochs, stage, saved, settings)
+
+
+def _measure(draft: Version, recipe: Recipe, data: Path) -> Path:
+    """Store the thresholds and the dev figures, both from the int8 model that will be served."""
+    moderator = Moderator.load(draft.folder)
+    thresholds = recipe.thresholds or choose_thresholds(moderator, recipe, data)
+    metrics = evaluate(moderator.with_thresholds(thresholds), data, "dev", recipe.corpora)
+    update = {"thresholds": thresholds, "metrics": metrics}
+    draft.manifest.model_copy(update=update).write(draft.folder)
+    return draft.folder

@@ -2,42 +2,44 @@
 
 import hashlib
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import nn
 from tqdm import tqdm
 from transformers import get_linear_schedule_with_warmup
 
 from madstream.models.errors import MadstreamError
-from madstream.models.network import MadNetwork, mad_loss
-from madstream.training.batches import Row, collate, shuffle_into_batches
-from madstream.training.recipe import Recipe
+from madstream.training.batches import Row, shuffle_into_batches
+from madstream.training.hardware import best_device, has_bf16
+from madstream.training.recipe import Schedule
 
 
-def fit(network: MadNetwork, rows: Sequence[Row], recipe: Recipe, checkpoint: Path) -> None:
-    """Train `network` in place, on CUDA if there is one, and leave it on the CPU for export."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network.to(device).train()
-    rng = random.Random(recipe.seed)
+def fit(
+    objective: nn.Module,
+    epochs: Iterable[Sequence[Row]],
+    schedule: Schedule,
+    checkpoint: Path,
+    settings: str,
+) -> None:
+    """Train `objective`, which takes rows and a device to a loss, and leave it on the CPU.
+
+    A checkpoint is resumed only if it came from the same rows and `settings`.
+    """
+    device = best_device()
+    objective.to(device).train()
+    rng = random.Random(schedule.seed)
     batches = [
-        batch
-        for _ in range(recipe.epochs)
-        for batch in shuffle_into_batches(rows, recipe.batch_size, rng)
+        batch for rows in epochs for batch in shuffle_into_batches(rows, schedule.batch_size, rng)
     ]
-    groups: list[dict[str, Any]] = [
-        {"params": [p for p in network.parameters() if p.ndim > 1]},
-        {"params": [p for p in network.parameters() if p.ndim <= 1], "weight_decay": 0.0},
-    ]
-    optimizer = torch.optim.AdamW(
-        groups, lr=recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
+    optimizer = torch.optim.AdamW(_groups(objective, schedule), fused=True)
+    rates = get_linear_schedule_with_warmup(  # type: ignore[no-untyped-call]
+        optimizer, round(schedule.warmup * len(batches)), len(batches)
     )
-    schedule = get_linear_schedule_with_warmup(  # type: ignore[no-untyped-call]
-        optimizer, round(recipe.warmup * len(batches)), len(batches)
-    )
-    parts = {"network": network, "optimizer": optimizer, "schedule": schedule}
-    run = _fingerprint(recipe, rows)
+    parts = {"objective": objective, "optimizer": optimizer, "rates": rates}
+    run = _fingerprint(settings, batches)
 
     done = 0
     if checkpoint.exists():
@@ -51,44 +53,46 @@ def fit(network: MadNetwork, rows: Sequence[Row], recipe: Recipe, checkpoint: Pa
             part.load_state_dict(saved[name])
         done = saved["step"]
 
-    pad_id = network.encoder.config.pad_token_id or 0
-    bf16 = _has_bf16(device)
-    description = f"training ({device.type}, {'bf16' if bf16 else 'fp32'})"
+    bf16 = has_bf16(device)
+    description = f"{checkpoint.stem} ({device.type}, {'bf16' if bf16 else 'fp32'})"
     progress = tqdm(
         batches[done:], description, len(batches), initial=done, mininterval=1, ncols=100, nrows=24
     )
-    for step, members in enumerate(progress, done + 1):
+    for step, rows in enumerate(progress, done + 1):
         # Seeding each step lets a resumed run draw the same dropout with no saved generator.
-        torch.manual_seed(recipe.seed * len(batches) + step)
-        batch = collate(members, pad_id, device)
+        torch.manual_seed(schedule.seed * len(batches) + step)
         with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
-            logits = network(batch.ids, batch.mask)
-        loss = mad_loss(logits, batch.allowed, batch.toxic, recipe.alpha, recipe.beta)
-        loss.backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            loss = objective(rows, device)
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(objective.parameters(), 1.0)
         optimizer.step()
-        schedule.step()
+        rates.step()
         optimizer.zero_grad()
         progress.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
-        if step % recipe.checkpoint_steps == 0 or step == len(batches):
+        if step % schedule.checkpoint_steps == 0 or step == len(batches):
             state = {name: part.state_dict() for name, part in parts.items()}
             partial = checkpoint.with_suffix(".partial")
             torch.save({"run": run, "step": step, **state}, partial)
             partial.replace(checkpoint)
-    network.cpu().eval()
+    objective.cpu().eval()
 
 
-def _has_bf16(device: torch.device) -> bool:
-    """Whether the hardware computes in bf16; emulated, it is slower than fp32."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    capabilities = torch.cpu.get_capabilities()
-    return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
+def _groups(objective: nn.Module, schedule: Schedule) -> list[dict[str, Any]]:
+    """Biases and norms do not decay, and heads may learn faster than the encoder."""
+    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for name, parameter in objective.named_parameters():
+        is_head = "encoder" not in name.split(".")
+        rate = schedule.head_rate if is_head and schedule.head_rate else schedule.learning_rate
+        decay = schedule.weight_decay if parameter.ndim > 1 else 0.0
+        groups.setdefault((rate, decay), []).append(parameter)
+    return [
+        {"params": parameters, "lr": rate, "weight_decay": decay}
+        for (rate, decay), parameters in groups.items()
+    ]
 
 
-def _fingerprint(recipe: Recipe, rows: Sequence[Row]) -> str:
-    settings = recipe.model_dump_json(exclude={"thresholds", "checkpoint_steps"})
+def _fingerprint(settings: str, batches: Sequence[Sequence[Row]]) -> str:
     digest = hashlib.sha256(settings.encode())
-    for row in rows:
-        digest.update(repr(row).encode())
+    for batch in batches:
+        digest.update(repr(batch).encode())
     return digest.hexdigest()

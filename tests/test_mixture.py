@@ -1,0 +1,159 @@
+"""What the model is taught, and what it never sees."""
+
+import random
+import re
+from collections import Counter
+
+import pytest
+
+from madstream.models.network import UNLABELLED
+from madstream.models.version import Version, bundled_repository
+from madstream.training import teacher
+from madstream.training.augmentation import counterfactual
+from madstream.training.batches import rows_of
+from madstream.training.corpora import read_corpus
+from madstream.training.corpus import ABUSIVE, HATE, NORMAL, NOT_HATE, OFFENSIVE, UNKNOWN, Example
+from madstream.training.generation import generate, groups
+from madstream.training.lessons import Judge, Lesson, firm_lesson
+from madstream.training.mixture import Mixture
+from madstream.training.readers import HELD_OUT_TERMS
+from madstream.training.recipe import Recipe
+from tests.made_up import CORPORA, write_corpora, write_teacher
+
+
+@pytest.fixture
+def data(tmp_path):
+    return write_corpora(tmp_path / "data")
+
+
+def epoch(data, number=0, **settings):
+    recipe = Recipe(encoder="unused", **{"corpora": CORPORA} | settings)
+    return list(Mixture(recipe, data, data / "teacher.bin").epoch(number, frozenset()))
+
+
+def test_training_drops_texts_that_any_test_split_holds(data):
+    first, second, third, *rest = (lesson.text for lesson in epoch(data, corpora=["olid"]))
+    (data / "plain").mkdir()
+    (data / "plain/tweets.txt").write_text(f"@someone {first.upper()}!\n")
+    with (data / "toxic-spans/tsd_test.csv").open("a") as file:
+        file.write(f"[],{second}\n")
+    (data / "founta").mkdir()
+    (data / "founta/founta_binary.csv").write_text(f"text,label\n{third},normal\n")
+    assert sorted(lesson.text for lesson in epoch(data, corpora=["olid"])) == sorted(rest)
+    assert epoch(data, corpora=["founta"]) == []
+
+
+def test_the_mixture_keeps_spans_on_their_words_and_doubts_normal_swearing(data):
+    with (data / "toxic-spans/tsd_train.csv").open("a") as file:
+        file.write(
+            '"[0, 1, 2, 3, 4]",blorp and some more words. The second sentence is harmless.\n'
+        )
+    (data / "swearing.txt").write_text("Cello\nBread\n")
+    lessons = epoch(
+        data,
+        profanity="swearing.txt",
+        not_profanity=["bread"],
+        clean_sentences=True,
+        joined_posts=100,
+    )
+    (clean,) = (each for each in lessons if each.text == "The second sentence is harmless.")
+    assert (clean.labels, clean.spans) == (NORMAL, ())
+    assert {e.text[a:b] for e in lessons for a, b in e.spans or ()} == {"blorp", "snarg"}
+    assert {e.labels for e in lessons if "cello" in e.text and "normal" in e.labels} == {NOT_HATE}
+    assert any(e.labels == NORMAL and "bread" in e.text for e in lessons)
+    joined = lessons[-100:]
+    assert max(len(e.text) for e in joined) > 400
+    assert all((e.labels == NORMAL) == (not re.search("blorp|snarg", e.text)) for e in joined)
+
+
+def test_passes_spread_a_corpus_evenly_over_the_epochs(data):
+    once = Counter(lesson.text for lesson in epoch(data, corpora=["olid"]))
+    seen = Counter(
+        lesson.text
+        for number in range(3)
+        for lesson in epoch(data, number, corpora=["olid"], passes={"olid": 2})
+    )
+    assert seen == once + once
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "toxicity", "labels", "chance"),
+    [
+        ("a quiet day", UNKNOWN, 0.1, OFFENSIVE, 0.001),
+        ("what a fool", UNKNOWN, 0.9, OFFENSIVE, 0.729),
+        ("darn it", UNKNOWN, 0.6, OFFENSIVE, 0.6),
+        ("a gay man spoke", UNKNOWN, 0.9, UNKNOWN, None),
+        ("I'm a fool", UNKNOWN, 0.9, UNKNOWN, None),
+        ("darn it", NORMAL, 0.9, NOT_HATE, None),
+        ("politely put", HATE, 0.0, HATE, None),
+        ("gay fool", ABUSIVE, 1.0, ABUSIVE, 1.0),
+        ("a sly dig", ABUSIVE, 0.0, OFFENSIVE, 0.85),
+    ],
+)
+def test_the_teacher_is_believed_only_where_it_is_sound(text, given, toxicity, labels, chance):
+    judge = Judge(frozenset({"darn"}), ["gay"])
+    lesson = judge.lesson(Example(text, given), "corpus", [toxicity, 0, 0, 0, 0])
+    assert (lesson.labels, lesson.given) == (labels, given)
+    assert lesson.chance == pytest.approx(chance)
+
+
+def test_the_teacher_scores_each_text_once_even_after_a_stop(tmp_path, monkeypatch):
+    name, cache = str(write_teacher(tmp_path / "teacher")), tmp_path / "scores"
+    texts = ["the train", "blorp the train", "snarg", "the train"]
+    first = teacher.teacher_scores(name, texts, cache)
+    assert len({tuple(row) for row in first.tolist()}) == 3
+    cache.write_bytes(cache.read_bytes()[:-5])  # stopped in the middle of a record
+    assert teacher.teacher_scores(name, texts, cache) == pytest.approx(first, abs=0.02)
+    monkeypatch.delattr(teacher, "_score")
+    assert teacher.teacher_scores(name, texts[::-1], cache) == pytest.approx(first[::-1], abs=0.02)
+
+
+def test_every_template_fills_in_with_no_held_out_term():
+    held_out = re.compile(rf"\b({'|'.join(HELD_OUT_TERMS)})s?\b", re.IGNORECASE)
+    templates = sum(len(group.templates) for group in groups())
+    for example in generate(4 * templates, random.Random(0)):
+        assert not re.search("[{}«»]", example.text)
+        assert not held_out.search(example.text)
+        assert (example.labels == NORMAL) == (not example.spans) == (example.target is None)
+        assert all(example.text[start:end].strip() for start, end in example.spans)
+
+
+def test_a_counterfactual_names_another_group_throughout():
+    rng = random.Random(0)
+    lesson = firm_lesson(Example("Gay or not gay, no gaydar", NORMAL))
+    texts = {counterfactual(lesson, rng).text for _ in range(20)}
+    assert len(texts) > 5
+    assert all(re.fullmatch(r"(.+) or not \1, no gaydar", text) for text in texts)
+    unsure = firm_lesson(Example("that is so gay", ABUSIVE))
+    assert counterfactual(unsure, rng) == unsure
+
+
+def test_only_the_window_with_the_abuse_takes_the_posts_label():
+    tokenizer = Version.open(bundled_repository()).tokenizer()
+    text = "&amp; " + "word " * 200 + "idiot"
+    lesson = Lesson(text, OFFENSIVE, spans=((len(text) - 5, len(text)),))
+    first, last = rows_of(lesson, tokenizer)
+    assert (first.allowed, last.allowed) == ((True, True, True), (False, True, False))
+    assert (last.toxic[0], *last.toxic[-2:]) == (UNLABELLED, 0, 1)
+    assert 1 not in first.toxic
+
+
+def test_a_corpus_with_no_split_is_split_by_class(data):
+    corpus = read_corpus("davidson", data)
+    assert len(corpus.train) + len(corpus.dev) + len(corpus.test) == 250
+    assert len(corpus.test) == pytest.approx(50, abs=1)
+    assert len({example.labels for example in corpus.dev}) == 3
+
+
+def test_the_identity_test_shares_no_term_or_template_with_training(data):
+    (data / "extra/identity_templates.csv").write_text(
+        "text,label,template\n"
+        "hug deaf,nontoxic,verb_adj\nhug transgender,nontoxic,verb_adj\n"
+        "I am trans,nontoxic,am_hate_adj\nI am transgender,nontoxic,am_hate_adj\n"
+    )
+    corpus = read_corpus("identity-templates", data)
+    assert [[e.text for e in split] for split in (corpus.train, corpus.dev, corpus.test)] == [
+        ["I am transgender"],
+        ["hug transgender"],
+        ["hug deaf"],
+    ]
