@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.cases import case_lines
 from madstream.models.errors import MadstreamError, needs_extra
 from madstream.models.moderator import Moderator
 from madstream.models.settings import VARIABLE_PREFIX
@@ -110,7 +111,7 @@ def run(scorer: Scorer, splits: Mapping[str, Sequence[Example]], data: Path) -> 
 
 
 def table(ours: Mapping[str, Figures], theirs: Mapping[str, Figures]) -> str:
-    lines = [["Test", "Target", "madstream (95% interval)", "Met", "Detoxify"], ["---"] * 5]
+    lines = [["Test", "Target", "madstream (95% interval)", "Met", "Detoxify"]]
     for row in ROWS:
         our, their = (
             side[row.corpus].estimates.get(row.figure) if row.corpus in side else None
@@ -123,7 +124,13 @@ def table(ours: Mapping[str, Figures], theirs: Mapping[str, Figures]) -> str:
             cells = [f"{row.written(our.value)} ({interval})", "yes" if met else "no"]
         target = f"{'≤' if row.is_ceiling else '≥'} {row.written(row.target)}"
         lines.append([row.test, target, *cells, row.written(their.value) if their else ""])
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    return markdown(lines)
+
+
+def markdown(lines: list[list[str]]) -> str:
+    header, *body = lines
+    rule = ["---"] * len(header)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *body])
 
 
 def _sample(examples: list[Example], size: int | None) -> list[Example]:
@@ -156,9 +163,14 @@ def main(argv: Sequence[str] | None = None) -> None:
             for name, examples in read_splits(data, arguments.split, names).items()
         }
         splits |= {f"{n}/sample": _sample(splits[n], SAMPLE_POSTS) for n in SAMPLED if n in splits}
-        ours = run(partial(madstream_score, Moderator.load(arguments.model)), splits, data)
+        scorers: dict[str, Scorer] = {
+            "madstream": partial(madstream_score, Moderator.load(arguments.model))
+        }
+        if not arguments.no_peers:
+            scorers["Detoxify"] = partial(detoxify, arguments.cache)
+        ours = run(scorers["madstream"], splits, data)
         shared = {name: examples for name, examples in splits.items() if name not in OURS_ONLY}
-        theirs = {} if arguments.no_peers else run(partial(detoxify, arguments.cache), shared, data)
+        theirs = {} if arguments.no_peers else run(scorers["Detoxify"], shared, data)
     except MadstreamError as error:
         raise SystemExit(f"{parser.prog}: {error}") from None
     limit = f", at most {arguments.limit:,} posts of each" if arguments.limit else ""
@@ -166,6 +178,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         f"The {arguments.split} splits{limit}. Macro-F1 of `flagged` unless a row says otherwise.\n"
     )
     print(table(ours, theirs))
+    print("\nRight verdicts on the model-written cases.\n")
+    print(markdown(case_lines(scorers, arguments.split)))
 
 
 if __name__ == "__main__":

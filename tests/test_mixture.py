@@ -14,7 +14,7 @@ from madstream.training.batches import rows_of
 from madstream.training.corpora import read_corpus
 from madstream.training.corpus import ABUSIVE, HATE, NORMAL, NOT_HATE, OFFENSIVE, UNKNOWN, Example
 from madstream.training.generation import generate, groups
-from madstream.training.lessons import Judge, Lesson, firm_lesson
+from madstream.training.lessons import Lesson, firm_lesson, reconcile
 from madstream.training.mixture import Mixture
 from madstream.training.readers import HELD_OUT_TERMS
 from madstream.training.recipe import Recipe
@@ -91,8 +91,7 @@ def test_passes_spread_a_corpus_evenly_over_the_epochs(data):
     ],
 )
 def test_the_teacher_is_believed_only_where_it_is_sound(text, given, toxicity, labels, chance):
-    judge = Judge(frozenset({"darn"}), ["gay"])
-    lesson = judge.lesson(Example(text, given), "corpus", [toxicity, 0, 0, 0, 0])
+    lesson = reconcile(Example(text, given), "corpus", frozenset({"darn"}), [toxicity, 0, 0, 0, 0])
     assert (lesson.labels, lesson.given) == (labels, given)
     assert lesson.chance == pytest.approx(chance)
 

@@ -23,7 +23,7 @@ class MaskedLanguage(nn.Module):
 
     def __init__(self, encoder: PreTrainedModel, tokenizer: PostTokenizer, rows: Sequence[Row]):
         super().__init__()
-        size, width = encoder.get_input_embeddings().weight.shape
+        size, width = encoder.get_input_embeddings().get_parameter("weight").shape
         found = [tokenizer.tokenizer.token_to_id(name) for name in ("[MASK]", "<mask>")]
         if found == [None, None]:
             raise MadstreamError("the encoder has no mask token: leave `adaptation` out")
@@ -39,7 +39,7 @@ class MaskedLanguage(nn.Module):
         ids, mask = inputs_of(rows, self.encoder.config.pad_token_id or 0, device)
         corrupted, chosen = corrupt(ids, mask, self._mask_id, len(self.bias))
         hidden = self.encoder(input_ids=corrupted, attention_mask=mask).last_hidden_state
-        words = self.encoder.get_input_embeddings().weight
+        words = self.encoder.get_input_embeddings().get_parameter("weight")
         logits = functional.linear(self.head(hidden[chosen]), words, self.bias)
         loss = functional.cross_entropy(logits.float(), ids[chosen], reduction="sum")
         return loss / chosen.sum().clamp(min=1)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from madstream.models.verdict import CATEGORIES, Target
 from madstream.training.corpus import (
@@ -17,9 +16,12 @@ from madstream.training.corpus import (
     Labels,
     Ranges,
 )
+from madstream.training.identities import terms_in
 
 WORD = re.compile(r"\w+")
 _ABOUT_ONESELF = re.compile(r"\b(i am|i['’]?m|i was|i feel|myself)\b")
+# Terms that are mostly used with no thought of a group.
+_EVERYDAY = {"man", "boy", "girl", "old", "young", "straight", "american"}
 # The share of a label given by people that the teacher may take away.
 _TEACHERS_SAY = 0.15
 
@@ -60,56 +62,50 @@ def firm_lesson(example: Example, corpus: str | None = None) -> Lesson:
     )
 
 
-@dataclass(frozen=True)
-class Judge:
-    """Reconciles a corpus's label with the served meaning of the labels, and with a teacher."""
+def reconcile(
+    example: Example, corpus: str, swear_words: frozenset[str], teacher: Sequence[float] | None
+) -> Lesson:
+    """Reconcile a corpus's label with the served meaning of the labels, and with a teacher.
 
-    swear_words: frozenset[str]
-    identity_terms: Sequence[str]
+    `teacher` has the probability of abuse, and then of each category.
+    """
+    lesson, text = firm_lesson(example, corpus), example.text.lower()
+    swears = not swear_words.isdisjoint(WORD.findall(text))
+    if example.labels == NORMAL and swears:
+        lesson = replace(lesson, labels=NOT_HATE, spans=None, categories=None)
+    if teacher is None:
+        return lesson
 
-    @cached_property
-    def _identity(self) -> re.Pattern[str]:
-        return re.compile(rf"\b({'|'.join(map(re.escape, self.identity_terms))})s?\b")
-
-    def lesson(self, example: Example, corpus: str, teacher: Sequence[float] | None) -> Lesson:
-        """`teacher` has the probability of abuse, and then of each category."""
-        lesson, text = firm_lesson(example, corpus), example.text.lower()
-        swears = not self.swear_words.isdisjoint(WORD.findall(text))
-        if example.labels == NORMAL and swears:
-            lesson = replace(lesson, labels=NOT_HATE, spans=None, categories=None)
-        if teacher is None:
-            return lesson
-
-        toxicity, insult, threat, profanity, attack = teacher
-        names_identity = bool(self._identity.search(text))
-        abusive = ABUSIVE if names_identity or attack > 0.05 else OFFENSIVE
-        labels, chance = lesson.labels, None
-        if labels == HATE:
-            attack = max(attack, 1 - _TEACHERS_SAY)  # the teacher misses hate in polite words
-        elif labels <= ABUSIVE:
-            labels, chance = labels & abusive, 1 - _TEACHERS_SAY * (1 - toxicity)
-        elif labels == NORMAL:
-            labels, chance = OFFENSIVE, _TEACHERS_SAY * toxicity**3
-        elif example.labels == NORMAL:
-            pass  # it swears, and people found it harmless
-        elif swears:
-            labels, chance = labels & abusive, toxicity
-        elif toxicity < 0.5 or not (
-            labels == NOT_HATE or names_identity or _ABOUT_ONESELF.search(text)
-        ):
-            # The teacher flags too much. It is not believed where it is known to err, and cubing
-            # keeps only what it is sure of.
-            labels, chance = labels & abusive, toxicity**3
-        if "hate" not in example.labels:
-            attack *= _TEACHERS_SAY
-        # No category is likelier than abuse itself.
-        ceiling = 1.0 if chance is None else chance
-        categories = tuple(min(p, ceiling) for p in (insult, threat, profanity, attack))
-        doubted = "normal" in labels and not swears
-        return replace(
-            lesson,
-            labels=labels,
-            chance=chance,
-            categories=None if doubted else categories,
-            toxicity=toxicity,
-        )
+    toxicity, insult, threat, profanity, attack = teacher
+    names_identity = bool(terms_in(text) - _EVERYDAY)
+    abusive = ABUSIVE if names_identity or attack > 0.05 else OFFENSIVE
+    labels, chance = lesson.labels, None
+    if labels == HATE:
+        attack = max(attack, 1 - _TEACHERS_SAY)  # the teacher misses hate in polite words
+    elif labels <= ABUSIVE:
+        labels, chance = labels & abusive, 1 - _TEACHERS_SAY * (1 - toxicity)
+    elif labels == NORMAL:
+        labels, chance = OFFENSIVE, _TEACHERS_SAY * toxicity**3
+    elif example.labels == NORMAL:
+        pass  # it swears, and people found it harmless
+    elif swears:
+        labels, chance = labels & abusive, toxicity
+    elif toxicity < 0.5 or not (
+        labels == NOT_HATE or names_identity or _ABOUT_ONESELF.search(text)
+    ):
+        # The teacher flags too much. It is not believed where it is known to err, and cubing
+        # keeps only what it is sure of.
+        labels, chance = labels & abusive, toxicity**3
+    if "hate" not in example.labels:
+        attack *= _TEACHERS_SAY
+    # No category is likelier than abuse itself.
+    ceiling = 1.0 if chance is None else chance
+    categories = tuple(min(p, ceiling) for p in (insult, threat, profanity, attack))
+    doubted = "normal" in labels and not swears
+    return replace(
+        lesson,
+        labels=labels,
+        chance=chance,
+        categories=None if doubted else categories,
+        toxicity=toxicity,
+    )

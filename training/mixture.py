@@ -9,8 +9,8 @@ from madstream.models.preparation import Preparation, prepare
 from madstream.training.augmentation import clean_sentences, counterfactual, joined_posts, noisy
 from madstream.training.corpora import held_out_texts, read_corpus
 from madstream.training.corpus import NORMAL, Example
-from madstream.training.generation import generate, identity_words
-from madstream.training.lessons import WORD, Judge, Lesson, firm_lesson
+from madstream.training.generation import generate
+from madstream.training.lessons import WORD, Lesson, firm_lesson, reconcile
 from madstream.training.recipe import Recipe
 from madstream.training.teacher import teacher_scores
 
@@ -26,7 +26,6 @@ class Mixture:
         self._held_out = set(map(_fingerprint, held_out_texts(data))) - {""}
         listed = (data / recipe.profanity).read_text("utf-8-sig") if recipe.profanity else ""
         self.swear_words = frozenset(listed.lower().splitlines()) - set(recipe.not_profanity)
-        self._judge = Judge(self.swear_words, [w for words in identity_words() for w in words])
 
         self.lessons: dict[str, list[Lesson]] = {}
         for name in recipe.corpora:
@@ -35,7 +34,9 @@ class Mixture:
             if recipe.clean_sentences:
                 sentences = (each for example in examples for each in clean_sentences(example))
                 self.lessons[name] += [
-                    self._judge.lesson(each, name, None) for each in sentences if self._free(each)
+                    reconcile(each, name, self.swear_words, None)
+                    for each in sentences
+                    if self._free(each)
                 ]
 
     def examples(self, name: str, most: int | None = None) -> list[Example]:
@@ -48,7 +49,7 @@ class Mixture:
         if self._recipe.teacher and texts:
             scores = teacher_scores(self._recipe.teacher, texts, self._teacher_cache)
             views = dict(zip(texts, scores.tolist(), strict=True))
-        return [self._judge.lesson(each, name, views.get(each.text)) for each in examples]
+        return [reconcile(each, name, self.swear_words, views.get(each.text)) for each in examples]
 
     def epoch(self, number: int, rude_words: frozenset[str]) -> Iterator[Lesson]:
         """Yield the epoch's share of each corpus and its own made-up posts, with variations."""

@@ -37,7 +37,7 @@ def teacher_scores(
         _score(name, missing, cache, most_tokens)
     records = np.fromfile(cache, _RECORD)
     rows = {key: row for row, key in enumerate(records["key"].tolist())}
-    return records["scores"][[rows[key] for key in keys]]
+    return np.asarray(records["scores"], np.float32)[[rows[key] for key in keys]]
 
 
 def _key(text: str) -> int:

@@ -12,11 +12,14 @@ from tokenizers import Tokenizer
 from transformers import PreTrainedModel
 
 from madstream.models.errors import MadstreamError
+from madstream.training.identities import terms_in
 from madstream.training.lessons import WORD, Lesson
 
 _RUDE_WORDS = 1500
-_RUDE_SHARE = 0.7  # of the posts that hold the word are abusive
+_RUDE_SHARE = 0.75  # of the posts that hold the word are abusive
 _DOUBT = 3  # normal posts that every word is taken to be in, so that a rare one is not rude by luck
+# Preparation splits hashtags and shortens stretched words, unless they have a token.
+_UNDONE = regex.compile(r"#\w+|\b\w*?(\w)\1\1\w*")
 _EMOJI = regex.compile(r"\p{Extended_Pictographic}")
 
 
@@ -30,6 +33,7 @@ def rude_words(lessons: Iterable[Lesson], swear_words: frozenset[str]) -> tuple[
             posts.update(words)
             abusive.update(words if chance >= 0.5 else ())
     rude = {word for word in posts if abusive[word] >= _RUDE_SHARE * (posts[word] + _DOUBT)}
+    rude = {word for word in rude if not terms_in(word)}  # abuse names those whom it is aimed at
     rude |= set(filter(_is_plain, swear_words))
     return tuple(sorted(rude, key=lambda word: (-abusive[word], word))[:_RUDE_WORDS])
 
@@ -53,14 +57,14 @@ def add_words(
     vocabulary = document["model"]["vocab"]
     found: Counter[str] = Counter()
     for text in texts:
-        words = WORD.findall(tokenizer.normalizer.normalize_str(text))
+        words = WORD.findall(_UNDONE.sub(" ", tokenizer.normalizer.normalize_str(text)))
         found.update(word for word in dict.fromkeys(words) if word not in vocabulary)
     meanings = {word: word for word in [w for w, _ in found.most_common() if _is_plain(w)][:count]}
     for emoji in _EMOJI.findall("".join(map(chr, range(sys.maxunicode)))):
         if emoji not in vocabulary and (name := unicodedata.name(emoji, "")):
             meanings[emoji] = name.lower().removesuffix(" sign")
 
-    old = encoder.get_input_embeddings().weight
+    old = encoder.get_input_embeddings().get_parameter("weight")
     means = torch.stack(
         [
             old[tokenizer.encode(meaning, add_special_tokens=False).ids].mean(0)

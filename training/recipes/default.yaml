@@ -24,7 +24,7 @@ longest_marks: 5
 normal_spans: false
 
 clean_sentences: true
-generated_posts: 22000
+generated_posts: 15000
 joined_posts: 4000
 counterfactuals: 0.15
 noise: 0.04
@@ -39,3 +39,6 @@ batch_size: 96
 learning_rate: 1.5e-4
 head_rate: 1.0e-3
 thresholds: null
+calibration: {olid: 2, davidson: 1, hatexplain: 1, dynahate: 2, cad: 1, jigsaw-six-labels: 0.5,
+              identity-templates: 0.5, plain/tweets-casual: 1, plain/tweets-news: 1, plain/reddit: 1}
+most_flagged: {plain/tweets-casual: 0.03, plain/tweets-news: 0.07, plain/reddit: 0.105}
