@@ -15,9 +15,7 @@ from madstream.models.preparation import Preparation
 from madstream.models.verdict import LABELS, MODEL_NAME, Label, ModelId
 from madstream.models.windows import PostTokenizer, Windowing
 
-FORMAT: Final = 2
-# Format 2 added settings and heads. Their defaults are what a format 1 version means.
-_READABLE = (1, 2)
+FORMAT: Final = 1
 
 MANIFEST = "version.json"
 WEIGHTS = "weights.safetensors"
@@ -46,7 +44,7 @@ class Manifest(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    format: Literal[1, 2] = FORMAT
+    format: Literal[1] = FORMAT
     labels: tuple[Label, ...] = LABELS
     details: bool = False  # whether it has heads for the categories and the target
     exits: tuple[int, ...] = ()  # the layers after which a head guesses whether a post is abusive
@@ -74,10 +72,10 @@ class Version:
         folder = _pinned_folder(path) if (path / MODEL_NAME).is_dir() else path
         try:
             document = json.loads((folder / MANIFEST).read_bytes())
-            if isinstance(document, dict) and document.get("format") not in _READABLE:
+            if isinstance(document, dict) and document.get("format") != FORMAT:
                 raise MadstreamError(
                     f"{folder} has format {document.get('format')!r} and this release reads "
-                    f"up to format {FORMAT}: upgrade madstream"
+                    f"format {FORMAT}: upgrade madstream"
                 )
             manifest = Manifest.model_validate(document)
             found = checksums(folder)

@@ -28,7 +28,7 @@ def data(tmp_path):
 
 def epoch(data, number=0, **settings):
     recipe = Recipe(encoder="unused", **{"corpora": CORPORA} | settings)
-    return list(Mixture(recipe, data, data / "teacher.bin").epoch(number, frozenset()))
+    return list(Mixture(recipe, data, data / "teacher.bin").epoch(recipe, number, frozenset()))
 
 
 def test_training_drops_texts_that_any_test_split_holds(data):

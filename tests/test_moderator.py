@@ -31,8 +31,10 @@ def test_the_whole_verdict(moderator):
         "label": "offensive",
         "flagged": True,
         "scores": pytest.approx({"normal": 0, "offensive": 1, "hate": 0}, abs=0.25),
-        "categories": None,
-        "target": None,
+        "categories": pytest.approx(
+            {"insult": 1, "threat": 0, "profanity": 0.5, "identity_attack": 0}, abs=0.49
+        ),
+        "target": "individual",
         "language": "en",
         "spans": [
             {

@@ -68,7 +68,8 @@ def test_every_stage_together_gives_calibrated_verdicts_with_every_head(tmp_path
         details=True,
         corpus_heads=True,
         exits=[1],
-        epochs=10,
+        epochs=8,
+        average_with=[{"epochs": 6}],
         calibration=dict.fromkeys(corpora, 1),
         most_flagged={"olid": 0.1},
         thresholds=None,
@@ -91,19 +92,19 @@ def test_every_stage_together_gives_calibrated_verdicts_with_every_head(tmp_path
     assert guesses[0] > guesses[1]
 
 
-def test_a_format_1_version_gives_the_verdicts_it_gave(tmp_path, data):
+def test_a_manifest_with_no_optional_key_is_a_plain_mad_model(tmp_path, data):
     folder = train(tiny_recipe(tmp_path, epochs=3), data, tmp_path / "run").folder
     texts = ["the blorp train", "the bl0rp train", "the train"]
     before = Moderator.load(folder).score(texts)
     written = json.loads((folder / MANIFEST).read_bytes())
-    format_1 = {
+    least = {
         "format": 1,
         "labels": ["normal", "offensive", "hate"],
         "preparation": {"link": "URL", "handle": "@USER"},
         "windowing": {"size": 126, "overlap": 32},
         "thresholds": {"post": 0.5, "span": 0.5},
     } | {key: written[key] for key in ("recipe", "metrics", "checksums")}
-    (folder / MANIFEST).write_text(json.dumps(format_1))
+    (folder / MANIFEST).write_text(json.dumps(least))
     assert Moderator.load(folder).score(texts) == before
     assert before[0].flagged
     assert (before[0].categories, before[0].target) == (None, None)
@@ -112,7 +113,7 @@ def test_a_format_1_version_gives_the_verdicts_it_gave(tmp_path, data):
 
 def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, data):
     recipe = tiny_recipe(tmp_path, epochs=1, checkpoint_steps=5)
-    lessons = list(Mixture(recipe, data, tmp_path / "unused").epoch(0, frozenset()))
+    lessons = list(Mixture(recipe, data, tmp_path / "unused").epoch(recipe, 0, frozenset()))
     steps = []
 
     def fit(checkpoint, recipe=recipe, stop_at=None):
@@ -175,6 +176,7 @@ def test_the_bundled_version_was_made_by_the_default_recipe():
         ("encoder: [", "not YAML"),
         ("{encoder: x, corpora: [olid], epoch: 3}", "epoch: Extra"),
         ("{encoder: x, corpora: [olid], passes: {cad: 2}}", "passes names cad"),
+        ("{encoder: x, corpora: [olid], average_with: [{details: true}]}", "cannot change details"),
         ("", "valid dictionary"),
     ],
 )

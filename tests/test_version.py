@@ -18,7 +18,9 @@ def copy(tmp_path):
 
 def test_the_bundled_version_is_small_and_measured():
     assert sum((BUNDLED.folder / name).stat().st_size for name in FILES) <= 30_000_000
-    assert set(BUNDLED.manifest.metrics) == {"hatexplain", "toxic-spans", "olid", "davidson"}
+    for name, most in BUNDLED.manifest.recipe["most_flagged"].items():
+        figures = BUNDLED.manifest.metrics[name]
+        assert figures.get("harmless_flagged", figures["share_flagged"]) <= most
 
 
 def test_no_int8_product_can_overflow_without_vnni():

@@ -51,9 +51,9 @@ class Mixture:
             views = dict(zip(texts, scores.tolist(), strict=True))
         return [reconcile(each, name, self.swear_words, views.get(each.text)) for each in examples]
 
-    def epoch(self, number: int, rude_words: frozenset[str]) -> Iterator[Lesson]:
+    def epoch(self, recipe: Recipe, number: int, rude_words: frozenset[str]) -> Iterator[Lesson]:
         """Yield the epoch's share of each corpus and its own made-up posts, with variations."""
-        recipe, rng = self._recipe, random.Random(f"{self._recipe.seed} {number}")
+        rng = random.Random(f"{recipe.seed} {number}")
         drawn: list[Lesson] = []
         for name, lessons in self.lessons.items():
             # Each epoch goes on round the corpus from where the last one stopped.

@@ -37,6 +37,13 @@ class Schedule(BaseModel):
     checkpoint_steps: int = Field(default=200, ge=1)
 
 
+# Weights can be averaged only among runs that share their start, their heads and their lessons.
+_VARIABLE = {
+    *Schedule.model_fields,
+    *("passes", "generated_posts", "joined_posts", "counterfactuals", "noise", "alpha", "beta"),
+}
+
+
 class Adaptation(Schedule):
     """The masked-language stage."""
 
@@ -72,6 +79,8 @@ class Recipe(Schedule):
     beta: float = Field(default=1.0, ge=0)
     dropout: float | None = Field(default=None, ge=0, lt=1)
 
+    average_with: list[dict[str, object]] = []
+
     calibration: dict[str, PositiveFloat] = {}
     most_flagged: dict[str, PositiveFloat] = {}
     preparation: Preparation = Preparation()
@@ -83,7 +92,18 @@ class Recipe(Schedule):
         for key in ("most_posts", "passes", "calibration", "most_flagged"):
             if strangers := getattr(self, key).keys() - set(self.corpora):
                 raise ValueError(f"{key} names {', '.join(sorted(strangers))}: add to corpora")
+        for changes in self.average_with:
+            if fixed := changes.keys() - _VARIABLE:
+                raise ValueError(f"average_with cannot change {', '.join(sorted(fixed))}")
+            self._changed(changes)
         return self
+
+    def runs(self) -> list["Recipe"]:
+        """Return the recipe of each run whose weights are averaged, this one first."""
+        return [self, *map(self._changed, self.average_with)]
+
+    def _changed(self, changes: dict[str, object]) -> "Recipe":
+        return Recipe.model_validate(self.model_dump(exclude={"average_with"}) | changes)
 
 
 def read_recipe(name: str) -> Recipe:

@@ -47,13 +47,15 @@ def _post_threshold(
         if not allowed:
             raise MadstreamError(f"every threshold flags over {most} of {name}: raise most_flagged")
     judged = [
-        ([e.labels != NORMAL for e in examples], scores(examples))
-        for examples in (dev[name] for name in recipe.calibration or dev)
-        if any(e.labels == NORMAL for e in examples)
+        (weight, [e.labels != NORMAL for e in dev[name]], scores(dev[name]))
+        for name, weight in (recipe.calibration or dict.fromkeys(dev, 1.0)).items()
+        if any(e.labels == NORMAL for e in dev[name])
     ]
     return max(
         sorted(allowed, key=lambda at: abs(at - 0.5)),  # of equals, the nearest to even odds
-        key=lambda at: sum(macro_f1(truth, [s >= at for s in found]) for truth, found in judged),
+        key=lambda at: sum(
+            weight * macro_f1(truth, [s >= at for s in found]) for weight, truth, found in judged
+        ),
     )
 
 

@@ -1,6 +1,7 @@
 """Take a recipe to a version folder: mix, adapt, fit, calibrate, export, measure."""
 
 import random
+from copy import deepcopy
 from pathlib import Path
 
 import torch
@@ -29,7 +30,7 @@ from madstream.training.vocabulary import add_words, rude_words
 
 _QUANTISATION_WINDOWS = 512
 # These change no step of training, so a checkpoint outlives a change to them.
-_AFTER_TRAINING = {"calibration", "most_flagged", "thresholds", "checkpoint_steps"}
+_AFTER_TRAINING = {"average_with", "calibration", "most_flagged", "thresholds", "checkpoint_steps"}
 
 
 def train(recipe: Recipe, data: Path, out: Path) -> Version:
@@ -47,20 +48,25 @@ def train(recipe: Recipe, data: Path, out: Path) -> Version:
     _adapt(recipe, mixture, network, tokenizer, out / "adaptation.pt")
 
     rude = frozenset(preparation.rude_words) | mixture.swear_words
-    epochs = [
-        [row for lesson in mixture.epoch(number, rude) for row in rows_of(lesson, tokenizer)]
-        for number in trange(recipe.epochs, desc="mixing", unit="epoch")
-    ]
-    torch.manual_seed(recipe.seed)
-    objective = MultiTask(network, recipe)
-    settings = recipe.model_dump_json(exclude=_AFTER_TRAINING)
-    fit(objective, epochs, recipe, out / "checkpoint.pt", settings)
+    objectives = []
+    for number, run in enumerate(recipe.runs()):
+        epochs = [
+            [row for lesson in mixture.epoch(run, at, rude) for row in rows_of(lesson, tokenizer)]
+            for at in trange(run.epochs, desc="mixing", unit="epoch")
+        ]
+        torch.manual_seed(recipe.seed)
+        objectives.append(MultiTask(deepcopy(network), run))
+        checkpoint = out / (f"checkpoint-{number}.pt" if number else "checkpoint.pt")
+        fit(objectives[-1], epochs, run, checkpoint, run.model_dump_json(exclude=_AFTER_TRAINING))
+    objective = _average(objectives)
     dev = {name: mixture.judged(name, read_corpus(name, data).dev) for name in recipe.calibration}
     calibrate(objective, dev, recipe.calibration, tokenizer)
 
     rows = random.Random(recipe.seed).sample(epochs[0], min(len(epochs[0]), _QUANTISATION_WINDOWS))
     windows = [row.ids for row in rows]
-    draft = export(network, tokenizer, windows, recipe, preparation, out / "version.partial")
+    draft = export(
+        objective.network, tokenizer, windows, recipe, preparation, out / "version.partial"
+    )
     return Version.open(_measure(draft, recipe, data).rename(folder))
 
 
@@ -87,6 +93,14 @@ def _adapt(
         objective = MaskedLanguage(network.encoder, tokenizer, rows)
         settings = recipe.encoder + stage.model_dump_json(exclude=_AFTER_TRAINING)
         fit(objective, [rows] * stage.epochs, stage, saved, settings)
+
+
+@torch.no_grad()
+def _average(objectives: list[MultiTask]) -> MultiTask:
+    """Runs from one start overfit in different ways, and their mean generalises better."""
+    for same in zip(*(objective.parameters() for objective in objectives), strict=True):
+        same[0].copy_(torch.stack(same).mean(0))
+    return objectives[0]
 
 
 def _measure(draft: Version, recipe: Recipe, data: Path) -> Path:

@@ -14,8 +14,9 @@ corpora: [hatexplain, toxic-spans, olid, davidson, dynahate, hatemoji, measuring
           jigsaw-six-labels, jigsaw-binary, identity-templates, solid,
           plain/tweets-casual, plain/tweets-news, plain/reddit]
 most_posts: {solid: 24000, plain/tweets-casual: 24000}
-passes: {olid: 4, dynahate: 4, davidson: 2, measuring-hate-speech: 2, cad: 2, jigsaw-binary: 1,
-         identity-templates: 1, solid: 1, plain/tweets-casual: 1, plain/reddit: 2}
+passes: {hatexplain: 4, toxic-spans: 4, olid: 4, hatemoji: 4, measuring-hate-speech: 1.5, cad: 2,
+         jigsaw-six-labels: 1.5, jigsaw-binary: 1.5, solid: 1,
+         plain/tweets-casual: 1, plain/tweets-news: 4, plain/reddit: 2}
 teacher: unitary/toxic-bert
 profanity: lexicons/google-profanity-words.txt
 not_profanity: [anal, balls, bloody, breasts, bum, butt, flange, god, hell, knob, lmfao, lust, nazi,
@@ -24,9 +25,9 @@ longest_marks: 5
 normal_spans: false
 
 clean_sentences: true
-generated_posts: 15000
+generated_posts: 18000
 joined_posts: 4000
-counterfactuals: 0.15
+counterfactuals: 0.25
 noise: 0.04
 
 details: true
@@ -38,7 +39,27 @@ epochs: 3
 batch_size: 96
 learning_rate: 1.5e-4
 head_rate: 1.0e-3
+average_with:
+  # A short run, which has not yet overfitted the small corpora. Its passes are thirds.
+  - epochs: 1
+    generated_posts: 15000
+    counterfactuals: 0.15
+    passes:
+      cad: 0.6666666666666666
+      davidson: 0.6666666666666666
+      dynahate: 1.3333333333333333
+      identity-templates: 0.3333333333333333
+      jigsaw-binary: 0.3333333333333333
+      measuring-hate-speech: 0.6666666666666666
+      olid: 1.3333333333333333
+      plain/reddit: 0.6666666666666666
+      plain/tweets-casual: 0.3333333333333333
+      solid: 0.3333333333333333
+
+calibration: {olid: 4, davidson: 3, hatexplain: 2, toxic-spans: 1.5, dynahate: 1, cad: 0.5,
+              jigsaw-six-labels: 0.5, identity-templates: 1,
+              plain/tweets-casual: 1, plain/tweets-news: 2, plain/reddit: 1}
+# A little under the shares that Detoxify flags of the same dev splits.
+most_flagged: {plain/tweets-casual: 0.027, plain/tweets-news: 0.067, plain/reddit: 0.1,
+               identity-templates: 0.01}
 thresholds: null
-calibration: {olid: 2, davidson: 1, hatexplain: 1, dynahate: 2, cad: 1, jigsaw-six-labels: 0.5,
-              identity-templates: 0.5, plain/tweets-casual: 1, plain/tweets-news: 1, plain/reddit: 1}
-most_flagged: {plain/tweets-casual: 0.03, plain/tweets-news: 0.07, plain/reddit: 0.105}
