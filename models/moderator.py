@@ -21,6 +21,8 @@ from madstream.models.version import Thresholds, Version, bundled_repository
 from madstream.models.windows import TokenizedPost
 
 _DECIMALS = 4
+# The token head shares its belief among a post's toxic words, so that many of them each score low.
+_NEAR_BEST = 0.4
 
 # Where each head's probabilities lie among a window's.
 _LABELS, _CATEGORIES, _TARGETS = slice(0, 3), slice(3, 7), slice(7, 11)
@@ -133,10 +135,10 @@ class Moderator:
                 covered = scores[window.start : window.end]
                 np.maximum(covered, toxic[first : first + len(covered)], out=covered)
         offsets: list[tuple[int, int]] = post.encoding.offsets
-        best = max(float(scores.max(initial=0)), self._thresholds.best_word)
+        near_best = max(_NEAR_BEST * float(scores.max(initial=0)), self._thresholds.best_word)
         tokens = [
             (*offsets[index], round(float(scores[index]), _DECIMALS))
-            for index in map(int, np.flatnonzero(scores >= min(self._thresholds.span, best)))
+            for index in map(int, np.flatnonzero(scores >= min(self._thresholds.span, near_best)))
         ]
         return decode_spans(text, post.prepared, tokens)
 

@@ -35,7 +35,7 @@ class Thresholds(BaseModel):
 
     post: float = Field(default=0.5, ge=0, lt=1)
     span: float = Field(default=0.5, gt=0, lt=1)
-    # Where no token of an abusive post reaches `span`, its best one counts if it reaches this.
+    # A token under `span` counts too if it reaches this, and scores near the post's best.
     best_word: float = Field(default=1.0, gt=0, le=1)
 
 

@@ -66,3 +66,8 @@ def test_allowing_swearing_clears_only_what_is_aimed_at_nobody(moderator):
     verdicts = moderator.score(texts)
     assert [verdict.flagged for verdict in verdicts] == [True, True]
     assert [verdict.flagged for verdict in map(policy.apply, texts, verdicts)] == [False, True]
+
+
+def test_every_insult_of_a_tirade_is_marked(moderator):
+    (verdict,) = moderator.score(["You are an idiot. " * 10])
+    assert [span.text for span in verdict.spans] == ["idiot"] * 10
