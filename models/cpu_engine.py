@@ -33,6 +33,9 @@ class CpuEngine:
             disabled_optimizers={"SkipLayerNormFusion"},
         )
 
+    def width(self, length: int) -> int:
+        return length  # the graph takes no mask
+
     def run(self, ids: NDArray[np.int64]) -> tuple[Probabilities, Probabilities]:
         labels, toxic = self._session.run(None, {"ids": ids})
         return labels, toxic

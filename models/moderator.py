@@ -16,7 +16,17 @@ from madstream.models.language import language_of
 from madstream.models.post import check_text, chunks
 from madstream.models.settings import Device
 from madstream.models.spans import decode_spans
-from madstream.models.verdict import TARGETS, Categories, Label, Language, Scores, Span, Verdict
+from madstream.models.verdict import (
+    CATEGORIES,
+    LABELS,
+    TARGETS,
+    Categories,
+    Label,
+    Language,
+    Scores,
+    Span,
+    Verdict,
+)
 from madstream.models.version import Thresholds, Version, bundled_repository
 from madstream.models.windows import TokenizedPost
 
@@ -25,7 +35,9 @@ _DECIMALS = 4
 _NEAR_BEST = 0.4
 
 # Where each head's probabilities lie among a window's.
-_LABELS, _CATEGORIES, _TARGETS = slice(0, 3), slice(3, 7), slice(7, 11)
+_LABELS = slice(0, len(LABELS))
+_CATEGORIES = slice(_LABELS.stop, _LABELS.stop + len(CATEGORIES))
+_TARGETS = slice(_CATEGORIES.stop, _CATEGORIES.stop + len(TARGETS))
 
 # One window's probabilities, `normal` first, and its tokens' of being toxic.
 Reading = tuple[list[float], Probabilities]
@@ -40,7 +52,8 @@ class Moderator:
         self._thresholds = version.manifest.thresholds
         self._tokenizer = version.tokenizer()
         self._engine = engine
-        self._unread = [1.0, 0.0, 0.0] + [0.0] * (8 if version.manifest.details else 0)
+        last_head = _TARGETS if version.manifest.details else _LABELS
+        self._unread = [1.0] + [0.0] * (last_head.stop - 1)
 
     @classmethod
     def load(
@@ -89,7 +102,7 @@ class Moderator:
                 yield from (((number, n), window.ids) for n, window in enumerate(posts[-1].windows))
 
         places = {}
-        for keys, ids in batch_by_length(windows(), self._engine.token_budget):
+        for keys, ids in batch_by_length(windows(), self._engine.token_budget, self._engine.width):
             batch = pool.submit(self._engine.run, ids)
             places.update({key: (batch, row) for row, key in enumerate(keys)})
         languages = [language_of(post.prepared.text) for post in posts]

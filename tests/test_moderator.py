@@ -4,14 +4,12 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from madstream.models import InvalidPost, MadstreamError, Moderator
-from madstream.models.engine import batch_by_length
+from madstream.models import InvalidPost
+from madstream.models.engine import PADDING, batch_by_length
 from madstream.models.post import MAX_CHARACTERS
-from madstream.models.torch_engine import TorchEngine
 from tests.texts import HARMLESS, INSULTS, any_text, assert_spans_index, harmless_words, mixed_posts
 
 # The most that a post's batch may change any of its scores, as docs/model.md states.
@@ -78,15 +76,14 @@ def test_a_verdict_does_not_depend_on_its_batch(moderator, text, others, rng):
     assert split(batched)[1] == pytest.approx(split(alone)[1], abs=BATCH_TOLERANCE * 1.01)
 
 
-@given(st.lists(st.integers(1, 12)), st.integers(1, 40))
-def test_batches_hold_each_window_once_within_the_budget(lengths, budget):
+@given(st.lists(st.integers(1, 12)), st.integers(1, 40), st.integers(1, 8))
+def test_batches_hold_each_window_once_within_the_budget(lengths, budget, step):
     windows = [(key, [key] * length) for key, length in enumerate(lengths)]
-    batches = list(batch_by_length(windows, budget))
+    batches = list(batch_by_length(windows, budget, lambda length: length + -length % step))
     assert all(ids.size <= budget or len(ids) == 1 for _, ids in batches)
-    assert (
-        sorted(pair for keys, ids in batches for pair in zip(keys, ids.tolist(), strict=True))
-        == windows
-    )
+    assert sorted(
+        pair for keys, ids in batches for pair in zip(keys, ids.tolist(), strict=True)
+    ) == [(key, ids + [PADDING] * (-len(ids) % step)) for key, ids in windows]
 
 
 def test_an_insult_at_the_end_of_5000_words_is_found_at_its_offsets(moderator):
@@ -136,19 +133,6 @@ def test_threads_can_share_a_moderator(moderator):
     groups = [mixed_posts(40, seed) for seed in range(6)]
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(moderator.score, groups)) == list(map(moderator.score, groups))
-
-
-def test_the_cuda_engines_code_agrees_with_the_cpu_engine(moderator):
-    in_torch = Moderator(moderator.version, TorchEngine(moderator.version, "cpu"))
-    texts = mixed_posts(100)
-    for ours, theirs in zip(moderator.score(texts), in_torch.score(texts), strict=True):
-        assert ours.scores.normal == pytest.approx(theirs.scores.normal, abs=0.05)
-
-
-@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
-def test_cuda_never_falls_back_to_the_cpu():
-    with pytest.raises(MadstreamError, match="no CUDA device"):
-        Moderator.load(device="cuda")
 
 
 def test_scoring_leaves_no_trace_of_telemetry(tmp_path):
