@@ -1,0 +1,1 @@
+"""The CUDA engine's agreement and speed: `python -m benchmarks.cuda [FILE]`."""
