@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from madstream.training.corpus import ABUSIVE, NORMAL, Example
-from madstream.training.predictions import Scorer
+from madstream.training.evaluation.predictions import Scorer
 
 
 def read_cases(split: str) -> list[tuple[str, Example]]:

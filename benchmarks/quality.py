@@ -19,10 +19,10 @@ from madstream.models.verdict import CATEGORIES, Verdict
 from madstream.training.corpora import corpora_in
 from madstream.training.corpus import Example
 from madstream.training.disguises import DISGUISES, POST_DISGUISES
-from madstream.training.evaluation import POOLED, read_splits, score_corpora
-from madstream.training.figures import Figures, measure
-from madstream.training.predictions import Prediction, Scorer, with_targets
-from madstream.training.robustness import DISGUISED, read_lexicon, score_disguised
+from madstream.training.evaluation.figures import Figures, measure
+from madstream.training.evaluation.predictions import Prediction, Scorer, with_targets
+from madstream.training.evaluation.robustness import DISGUISED, read_lexicon, score_disguised
+from madstream.training.evaluation.splits import POOLED, read_splits, score_corpora
 
 DETOXIFY = "unitary/toxic-bert"
 SAMPLED = {"founta": "Founta", "waseem": "Waseem and Hovy"}

@@ -12,13 +12,13 @@ from madstream.models.errors import MadstreamError
 from madstream.models.moderator import Moderator
 from madstream.models.version import Metrics
 from madstream.stream.policy import Policy
-from madstream.training.evaluation import read_splits, score_corpora
-from madstream.training.figures import Scored
-from madstream.training.labelled_posts import MEANINGS, LabelledPosts, read_labels
-from madstream.training.metrics import Classification, Estimate
-from madstream.training.predictions import predict
-from madstream.training.report import Report, Section, section_of
-from madstream.training.robustness import DISGUISED, read_lexicon, score_disguised
+from madstream.training.evaluation.figures import Scored
+from madstream.training.evaluation.labelled_posts import MEANINGS, LabelledPosts, read_labels
+from madstream.training.evaluation.metrics import Classification, Estimate
+from madstream.training.evaluation.predictions import predict
+from madstream.training.evaluation.report import Report, Section, section_of
+from madstream.training.evaluation.robustness import DISGUISED, read_lexicon, score_disguised
+from madstream.training.evaluation.splits import read_splits, score_corpora
 
 
 def main(settings: EvaluateSettings, arguments: Namespace) -> int:

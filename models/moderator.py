@@ -31,7 +31,7 @@ from madstream.models.version import Thresholds, Version, bundled_repository
 from madstream.models.windows import TokenizedPost
 
 _DECIMALS = 4
-# The token head shares its belief among a post's toxic words, so that many of them each score low.
+# Where no word is clearly toxic, the token head shares its belief among several.
 _NEAR_BEST = 0.4
 
 # Where each head's probabilities lie among a window's.

@@ -78,8 +78,7 @@ def label_loss(logits: Tensor, allowed: Tensor, chance: Tensor | None = None) ->
 
 
 def token_loss(logits: Tensor, toxic: Tensor) -> Tensor:
-    """Each post's mean cross-entropy over its tokens (6.4). `toxic` is 0, 1 or UNLABELLED."""
-    losses = functional.cross_entropy(
-        logits.float().flatten(0, 1), toxic.flatten(), ignore_index=UNLABELLED, reduction="none"
-    )
-    return losses.view_as(toxic).sum(1) / (toxic != UNLABELLED).sum(1).clamp(min=1)
+    """Each post's mean cross-entropy over its tokens (6.4). `toxic` is 0 to 1, or UNLABELLED."""
+    log, labelled = logits.float().log_softmax(-1), toxic != UNLABELLED
+    losses = -torch.lerp(log[..., 0], log[..., 1], toxic.float()) * labelled
+    return losses.sum(1) / labelled.sum(1).clamp(min=1)

@@ -57,13 +57,13 @@ class PostTokenizer:
         self.tokenizer = tokenizer
         self.prefix: list[int] = probe.ids[: inside[0]]
         self._suffix: list[int] = probe.ids[inside[-1] + 1 :]
-        self._preparation = preparation
+        self.preparation = preparation
         self._windowing = windowing
         self._unmasker = Unmasker(tokenizer.get_vocab, preparation.rude_words)
 
     def __call__(self, text: str) -> TokenizedPost:
         """Tokenize one text. A text with no tokens has no windows."""
-        prepared = prepare(text, self._preparation, self._unmasker)
+        prepared = prepare(text, self.preparation, self._unmasker)
         encoding = self.tokenizer.encode(prepared.text, add_special_tokens=False)
         ids = encoding.ids
         windows = [
@@ -71,6 +71,11 @@ class PostTokenizer:
             for start, end in cut_windows(encoding.word_ids, self._windowing)
         ]
         return TokenizedPost(prepared, encoding, windows)
+
+    def first_window(self, text: str) -> list[int]:
+        """Return the ids of a text's first window; only the special ones if it has no tokens."""
+        windows = self(text).windows
+        return windows[0].ids if windows else self.prefix + self._suffix
 
 
 def cut_windows(word_ids: Sequence[int | None], windowing: Windowing) -> Iterator[tuple[int, int]]:

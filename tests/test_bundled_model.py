@@ -43,6 +43,8 @@ def test_abuse_gets_its_label_category_and_target(moderator, text, label, catego
         "I'm a proud Jewish lesbian",
         "A customer called me an idiot, so I told my manager.",
         "I'm so stupid, I forgot my own birthday",
+        "I am such an idiot",
+        "Calling someone a faggot is never ok",
         "kill the process",
         "This heat is killing me",
         "You are wrong, and your figures make no sense.",
@@ -71,3 +73,6 @@ def test_allowing_swearing_clears_only_what_is_aimed_at_nobody(moderator):
 def test_every_insult_of_a_tirade_is_marked(moderator):
     (verdict,) = moderator.score(["You are an idiot. " * 10])
     assert [span.text for span in verdict.spans] == ["idiot"] * 10
+    (verdict,) = moderator.score(["you idiot, you moron, you loser, you dumb worthless imbecile"])
+    marked = ["idiot", "moron", "loser", "dumb worthless imbecile"]
+    assert [span.text for span in verdict.spans] == marked

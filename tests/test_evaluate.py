@@ -16,11 +16,11 @@ from madstream.models.verdict import CATEGORIES, Verdict
 from madstream.models.version import Version, bundled_repository
 from madstream.training.corpus import ABUSIVE, HATE, NORMAL, NOT_HATE, OFFENSIVE, Example
 from madstream.training.disguises import DISGUISES
-from madstream.training.evaluation import evaluate, score_corpora
-from madstream.training.figures import Scored, measure
+from madstream.training.evaluation.figures import Scored, measure
+from madstream.training.evaluation.predictions import Prediction, predict
+from madstream.training.evaluation.robustness import score_disguised
+from madstream.training.evaluation.splits import evaluate, score_corpora
 from madstream.training.identities import terms_in
-from madstream.training.predictions import Prediction, predict
-from madstream.training.robustness import score_disguised
 
 
 @dataclass(frozen=True)
@@ -239,7 +239,7 @@ def test_a_terminal_gets_tables(run, monkeypatch):
 
 def test_the_corpora_give_the_same_figures_to_training_and_the_command(run, stand_in, data):
     _, found, _ = run(None, "--data", data, "--report", "r.html")
-    flat = evaluate(stand_in, data, "test", None)
+    flat = evaluate(stand_in, read_splits(data, "test", None))
     assert flat["plain/chat"] == {"posts": 4, "share_flagged": 0.25}
     assert flat["davidson"]["label_f1"] == 1
     assert all(figures.items() <= found[name].items() for name, figures in flat.items())
@@ -248,7 +248,7 @@ def test_the_corpora_give_the_same_figures_to_training_and_the_command(run, stan
 
 
 def test_an_empty_split_is_skipped_unless_it_is_all_there_is(run, stand_in, data):
-    assert list(evaluate(stand_in, data, "dev", None)) == ["davidson"]
+    assert list(evaluate(stand_in, read_splits(data, "dev", None))) == ["davidson"]
     _, _, err = run(None, "--data", data, "--corpus", "plain/chat", "--split", "dev")
     assert "no dev split of plain/chat" in err
 

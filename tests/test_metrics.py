@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from madstream.training import metrics
-from madstream.training.metrics import character_f1, macro_f1
+from madstream.training.evaluation import metrics
+from madstream.training.evaluation.metrics import character_f1, macro_f1
 
 
 def test_macro_f1_against_a_case_worked_on_paper():

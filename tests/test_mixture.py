@@ -9,7 +9,7 @@ import pytest
 from madstream.models.network import UNLABELLED
 from madstream.models.version import Version, bundled_repository
 from madstream.training import teacher
-from madstream.training.augmentation import counterfactual
+from madstream.training.augmentation import counterfactual, identity_balance
 from madstream.training.batches import rows_of
 from madstream.training.corpora import read_corpus
 from madstream.training.corpus import ABUSIVE, HATE, NORMAL, NOT_HATE, OFFENSIVE, UNKNOWN, Example
@@ -91,7 +91,7 @@ def test_passes_spread_a_corpus_evenly_over_the_epochs(data):
     ],
 )
 def test_the_teacher_is_believed_only_where_it_is_sound(text, given, toxicity, labels, chance):
-    lesson = reconcile(Example(text, given), "corpus", frozenset({"darn"}), [toxicity, 0, 0, 0, 0])
+    lesson = reconcile(Example(text, given), 0, frozenset({"darn"}), [toxicity, 0, 0, 0, 0])
     assert (lesson.labels, lesson.given) == (labels, given)
     assert lesson.chance == pytest.approx(chance)
 
@@ -125,6 +125,30 @@ def test_a_counterfactual_names_another_group_throughout():
     assert all(re.fullmatch(r"(.+) or not \1, no gaydar", text) for text in texts)
     unsure = firm_lesson(Example("that is so gay", ABUSIVE))
     assert counterfactual(unsure, rng) == unsure
+
+
+def test_each_identity_term_ends_up_in_as_many_harmless_posts_as_abusive_ones():
+    texts = {"Sikhs, ugh": HATE, "ugh, a Sikh": HATE, "Sikhs, yuck": HATE, "a Sikh spoke": NORMAL}
+    texts |= {"a deaf man": NORMAL, "Hindus, ugh": HATE, "a Sikh, perhaps": UNKNOWN}
+    added = identity_balance([Lesson(*pair) for pair in texts.items()], random.Random(0))
+    assert [lesson.text for lesson in added] == ["a Sikh spoke"] * 2
+
+
+def test_self_deprecation_is_not_taught_as_abuse(data):
+    with (data / "olid/olid-training-v1.0.tsv").open("a") as file:
+        for text, label in [("I'm such an idiot", "OFF"), ("I am so dumb", "NOT")] * 9:
+            file.write(f"1\t{text} {file.tell()}\t{label}\tNULL\tNULL\n")
+    texts = " ".join(lesson.text for lesson in epoch(data, corpora=["olid"]))
+    assert "so dumb" in texts
+    assert "an idiot" not in texts
+
+
+def test_a_teachers_marks_become_soft_token_targets():
+    tokenizer = Version.open(bundled_repository()).tokenizer()
+    spans, scores = ((6, 9), (10, 15)), (0.25, 0.75)
+    lesson = Lesson("&amp; you idiot", UNKNOWN, None, (0, 2, 0), spans, scores)
+    (row,) = rows_of(lesson, tokenizer)
+    assert (row.toxic, row.logits) == ([UNLABELLED, 0, 0.25, 0.75], (0, 2, 0))
 
 
 def test_only_the_window_with_the_abuse_takes_the_posts_label():

@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 
 import pytest
 import torch
@@ -10,8 +11,8 @@ from madstream.models.version import FILES, MANIFEST, Version, bundled_repositor
 from madstream.models.weights import load_network
 from madstream.models.windows import PostTokenizer
 from madstream.training import trainer
-from madstream.training.batches import rows_of
-from madstream.training.evaluation import evaluate
+from madstream.training.batches import rows_of, shuffle_into_batches
+from madstream.training.evaluation.splits import evaluate, read_splits
 from madstream.training.mixture import Mixture
 from madstream.training.objective import MultiTask
 from madstream.training.recipe import Recipe, read_recipe
@@ -20,6 +21,8 @@ from madstream.training.train import train
 from tests.made_up import CORPORA, WORDS, write_corpora, write_encoder
 from tests.processes import error_line, madstream
 from tests.texts import HARMLESS, INSULTS
+
+DISTILLING = "{encoder: x, corpora: [olid], distillation: {copies: {olid: 1}, mad_teacher: %s}}"
 
 
 @pytest.fixture
@@ -37,11 +40,11 @@ def tiny_recipe(tmp_path, family="bert", **changes):
 def test_any_encoder_learns_both_tasks_and_serves_in_int8(tmp_path, data, family):
     version = train(tiny_recipe(tmp_path, family), data, tmp_path / "run")
     moderator = Moderator.load(version.folder)
-    metrics = evaluate(moderator, data, "test", None)
+    metrics = evaluate(moderator, read_splits(data, "test", None))
     assert metrics["hatexplain"]["label_f1"] > 0.9
     assert metrics["toxic-spans"]["span_f1"] > 0.9
     assert metrics["olid"]["flagged_f1"] > 0.9
-    assert version.manifest.metrics == evaluate(moderator, data, "dev", CORPORA)
+    assert version.manifest.metrics == evaluate(moderator, read_splits(data, "dev", CORPORA))
 
     # The graph was traced on a short window, and must hold for a full one too.
     rng = random.Random(0)
@@ -69,7 +72,6 @@ def test_every_stage_together_gives_calibrated_verdicts_with_every_head(tmp_path
         corpus_heads=True,
         exits=[1],
         epochs=8,
-        average_with=[{"epochs": 6}],
         calibration=dict.fromkeys(corpora, 1),
         most_flagged={"olid": 0.1},
         thresholds=None,
@@ -84,12 +86,46 @@ def test_every_stage_together_gives_calibrated_verdicts_with_every_head(tmp_path
     assert hate.categories.identity_attack > 0.5 > hate.categories.insult
     assert set(empty.categories.model_dump().values()) == {0}
     assert [span.text for span in insult.spans] == ["bl0rp"]
-    assert evaluate(moderator, data, "test", corpora)["olid+davidson"]["ece"] < 0.05
+    assert evaluate(moderator, read_splits(data, "test", corpora))["olid+davidson"]["ece"] < 0.05
     assert version.manifest.metrics["olid"]["harmless_flagged"] <= 0.1
 
     posts = [version.tokenizer()(text).windows[0].ids for text in ("the snarg", "the train")]
     (guesses,) = load_network(version)(torch.tensor(posts), exits=True).exits
     assert guesses[0] > guesses[1]
+
+
+def test_a_student_learns_every_head_from_its_teacher_alone(tmp_path, data):
+    corpora = [*CORPORA, "jigsaw-six-labels"]
+    teacher = write_encoder(tmp_path / "larger", "roberta")
+    recipe = tiny_recipe(
+        tmp_path,
+        corpora=corpora,
+        details=True,
+        corpus_heads=True,
+        passes=dict.fromkeys(corpora, 0),
+        distillation={
+            "mad_teacher": {"encoder": str(teacher), "epochs": 6, "learning_rate": 3e-3},
+            "copies": {"olid": 3, "davidson": 3},
+            "passes": 5,
+            "temperature": 2,
+        },
+        calibration={"olid": 1, "hatexplain": 1},
+    )
+    version = train(recipe, data, tmp_path / "run")
+    moderator = Moderator.load(version.folder)
+    metrics = evaluate(moderator, read_splits(data, "test", corpora))
+    assert metrics["hatexplain"]["label_f1"] > 0.9
+    assert metrics["toxic-spans"]["span_f1"] > 0.9
+    assert metrics["jigsaw-six-labels"]["insult_auc"] > 0.9
+    assert [v.target for v in moderator.score(["the blorp", "the snarg"])] == [
+        "individual",
+        "group",
+    ]
+
+    # Once it has read the texts, the teacher is needed no more.
+    for folder in (teacher, tmp_path / "run/mad-teacher", version.folder):
+        shutil.rmtree(folder)
+    assert train(recipe, data, tmp_path / "run").manifest == version.manifest
 
 
 def test_a_manifest_with_no_optional_key_is_a_plain_mad_model(tmp_path, data):
@@ -128,7 +164,8 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, data):
         rows = [row for lesson in lessons for row in rows_of(lesson, tokenizer)]
         objective = MultiTask(network, recipe)
         objective.register_forward_pre_hook(count)
-        trainer.fit(objective, [rows], recipe, tmp_path / checkpoint, "settings")
+        batches = shuffle_into_batches(rows, recipe.batch_size, random.Random(recipe.seed))
+        trainer.fit(objective, lambda _: batches, recipe, tmp_path / checkpoint, "settings")
         return torch.nn.utils.parameters_to_vector(network.parameters())
 
     whole = fit("whole.pt")
@@ -176,7 +213,9 @@ def test_the_bundled_version_was_made_by_the_default_recipe():
         ("encoder: [", "not YAML"),
         ("{encoder: x, corpora: [olid], epoch: 3}", "epoch: Extra"),
         ("{encoder: x, corpora: [olid], passes: {cad: 2}}", "passes names cad"),
-        ("{encoder: x, corpora: [olid], average_with: [{details: true}]}", "cannot change details"),
+        (DISTILLING % "{encoder: y, details: true}", "cannot set details"),
+        (DISTILLING % "{epochs: 2}", "encoder"),
+        (DISTILLING % "{encoder: y}, lean: {cad: 1}", "lean names cad: add to copies"),
         ("", "valid dictionary"),
     ],
 )

@@ -1,6 +1,9 @@
 """Masked-language adaptation, as for fBERT: Sarkar 2021, chapter 5."""
 
+import random
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
@@ -9,9 +12,36 @@ from transformers import PreTrainedModel
 
 from madstream.models.errors import MadstreamError
 from madstream.models.windows import PostTokenizer
-from madstream.training.batches import Row, inputs_of
+from madstream.training.batches import Batch, Row, shuffle_into_batches, tensors_of
+from madstream.training.hardware import ahead
+from madstream.training.recipe import Adaptation
+from madstream.training.trainer import fit
 
 _CHOSEN, _MASKED, _SWAPPED = 0.15, 0.8, 0.1
+_TEXTS_A_TASK = 8192
+
+
+def adapt(
+    encoder: PreTrainedModel,
+    tokenizer: PostTokenizer,
+    texts: Sequence[str],
+    stage: Adaptation,
+    checkpoint: Path,
+) -> None:
+    parts = [texts[at : at + _TEXTS_A_TASK] for at in range(0, len(texts), _TEXTS_A_TASK)]
+    rows = [row for part in ahead(partial(_rows, tokenizer), parts) for row in part]
+    torch.manual_seed(stage.seed)
+    objective = MaskedLanguage(encoder, tokenizer, rows)
+    settings = f"{encoder.name_or_path} {stage.identity()}"
+    fit(objective, partial(_epoch, rows, stage), stage, checkpoint, settings)
+
+
+def _rows(tokenizer: PostTokenizer, texts: Sequence[str]) -> list[Row]:
+    return [Row(window.ids) for text in texts for window in tokenizer(text).windows]
+
+
+def _epoch(rows: Sequence[Row], stage: Adaptation, number: int) -> list[Batch]:
+    return shuffle_into_batches(rows, stage.batch_size, random.Random(f"{stage.seed} {number}"))
 
 
 class MaskedLanguage(nn.Module):
@@ -35,8 +65,9 @@ class MaskedLanguage(nn.Module):
         counts = torch.tensor([each for row in rows for each in row.ids]).bincount(minlength=size)
         self.bias = nn.Parameter((counts + 0.1).log())
 
-    def forward(self, rows: Sequence[Row], device: torch.device) -> Tensor:
-        ids, mask = inputs_of(rows, self.encoder.config.pad_token_id or 0, device)
+    def forward(self, batch: Batch, device: torch.device) -> Tensor:
+        inputs = tensors_of(batch, device, self.encoder.config.pad_token_id)
+        ids, mask = inputs["ids"], inputs["mask"]
         corrupted, chosen = corrupt(ids, mask, self._mask_id, len(self.bias))
         hidden = self.encoder(input_ids=corrupted, attention_mask=mask).last_hidden_state
         words = self.encoder.get_input_embeddings().get_parameter("weight")

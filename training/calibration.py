@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -9,45 +10,59 @@ from torch.nn.functional import cross_entropy
 from tqdm import tqdm
 
 from madstream.models.engine import batch_by_length
-from madstream.models.network import UNLABELLED, MadNetwork, label_loss
+from madstream.models.network import MadNetwork, label_loss
 from madstream.models.verdict import LABELS, TARGETS
 from madstream.models.windows import PostTokenizer
-from madstream.training.batches import Row, column, rows_of
+from madstream.training.batches import collate, row_of, tensors_of
 from madstream.training.corpus import ABUSIVE, NORMAL
+from madstream.training.hardware import best_device
 from madstream.training.lessons import Lesson
 from madstream.training.objective import MultiTask
 
 _CPU = torch.device("cpu")
-_TOKENS_A_BATCH = 2048
-# Both hold the new head near the served one: the first on the mix, the second on its own weights.
-_MIX_SHRINKAGE, _OWN_SHRINKAGE = 0.003, 0.03
+_TOKENS_A_BATCH = {"cpu": 2048, "cuda": 65_536}
+_SHRINKAGE = 0.003  # holds the mix near the served head
 _BALANCE = 0.5  # 0 leaves the targets as common as they are, and 1 makes them count alike
 
 
-def calibrate(
-    objective: MultiTask,
-    dev: Mapping[str, Sequence[Lesson]],
-    weights: Mapping[str, float],
-    tokenizer: PostTokenizer,
-) -> None:
-    """Fit the post head, and the target's bias, to corpora that count as `weights` says.
+class Mix(NamedTuple):
+    """Takes the logits of every post head to those of the labels."""
 
-    The new post head is a mix of every post head that training had, and a small correction.
-    All are linear in h[CLS], so the sum is one linear head again, and costs nothing to serve.
+    weight: Tensor
+    shift: Tensor
+
+    def __call__(self, logits: Tensor) -> Tensor:
+        return logits @ self.weight.T + self.shift
+
+
+def calibrate(
+    objective: MultiTask, dev: Sequence[Lesson], shares: Sequence[float], tokenizer: PostTokenizer
+) -> None:
+    """Fit the post head, and the target's bias, to dev lessons that count as `shares` says.
+
+    The new post head is a mix of every post head that training had. All are linear in h[CLS], so
+    the mix is one linear head again, and costs nothing to serve.
     """
-    rows: list[Row] = []
-    shares: list[float] = []
-    for name, lessons in dev.items():
-        own = [row for lesson in lessons for row in rows_of(_as_given(lesson), tokenizer)]
-        rows += own
-        shares += [weights[name] / len(own) for _ in own]
-    if not rows:
+    if not dev:
         return
-    network = objective.network
-    summaries = _summaries(network, rows)
-    _mix_heads(objective, summaries, rows, torch.tensor(shares) / sum(shares))
+    network, (weight, bias) = objective.network, objective.post_heads()
+    summaries = _summaries(network, [tokenizer.first_window(lesson.text) for lesson in dev])
+    mix = fit_mix(summaries @ weight.T + bias, dev, shares)
+    network.post_head.load_state_dict({"weight": mix.weight @ weight, "bias": mix(bias)})
     if network.detail_head:
-        _balance_targets(network.detail_head, summaries, column(rows, "target", _CPU))
+        targets = tensors_of(collate([*map(row_of, dev)]), _CPU)["target"]
+        _balance_targets(network.detail_head, summaries, targets)
+
+
+def weighed(
+    dev: Mapping[str, Sequence[Lesson]], weights: Mapping[str, float]
+) -> tuple[list[Lesson], list[float]]:
+    """Return the lessons of the corpora in `weights`, and each one's share of the whole."""
+    total = sum(weights.values())
+    return (
+        [_as_given(lesson) for name in weights for lesson in dev[name]],
+        [weight / total / len(dev[name]) for name, weight in weights.items() for _ in dev[name]],
+    )
 
 
 def _as_given(lesson: Lesson) -> Lesson:
@@ -56,38 +71,31 @@ def _as_given(lesson: Lesson) -> Lesson:
     return replace(lesson, labels=lesson.given, chance=None) if decided else lesson
 
 
-def _mix_heads(objective: MultiTask, summaries: Tensor, rows: list[Row], shares: Tensor) -> None:
-    served = objective.network.post_head
-    heads = [served, *objective.corpus_heads, objective.teacher_head]
-    weight, bias = (
-        torch.cat([getattr(head, part).detach() for head in heads]) for part in ("weight", "bias")
-    )
-    logits = summaries @ weight.T + bias
-    allowed, chance = column(rows, "allowed", _CPU), column(rows, "chance", _CPU)
-    alone = torch.eye(len(LABELS), len(bias))
+def fit_mix(logits: Tensor, dev: Sequence[Lesson], shares: Sequence[float]) -> Mix:
+    """Find the mix that best predicts the lessons. With none, it is the served head alone."""
+    alone = torch.eye(len(LABELS), logits.shape[1])
     scale = torch.ones((), requires_grad=True)
     others = torch.zeros_like(alone, requires_grad=True)
-    own = torch.zeros_like(served.weight, requires_grad=True)
     shift = torch.zeros(len(LABELS), requires_grad=True)
+    if dev:
+        wanted, weights = tensors_of(collate([*map(row_of, dev)]), _CPU), torch.tensor(shares)
 
-    def loss() -> Tensor:
-        mixed = logits @ (scale * alone + others).T + summaries @ own.T + shift
-        penalty = _MIX_SHRINKAGE * others.square().sum() + _OWN_SHRINKAGE * own.square().sum()
-        return label_loss(mixed, allowed, chance) @ shares + penalty
+        def loss() -> Tensor:
+            mixed = Mix(scale * alone + others, shift)(logits)
+            losses = label_loss(mixed, wanted["allowed"], wanted["chance"])
+            return losses @ weights + _SHRINKAGE * others.square().sum()
 
-    _minimise(loss, [scale, others, own, shift])
-    mix = (scale * alone + others).detach()
-    served.load_state_dict({"weight": mix @ weight + own, "bias": mix @ bias + shift})
+        _minimise(loss, [scale, others, shift])
+    return Mix((scale * alone + others).detach(), shift.detach())
 
 
 def _balance_targets(head: nn.Linear, summaries: Tensor, targets: Tensor) -> None:
     """Untargeted and other are rare, and would otherwise almost never be the likeliest."""
-    marked = targets != UNLABELLED
-    counts = targets[marked].bincount(minlength=len(TARGETS))
+    counts, marked = targets.sum(0), targets.any(1)
     if counts.min() > 0:
         logits = head(summaries[marked]).detach()[:, -len(TARGETS) :]
         shift = torch.zeros(len(TARGETS), requires_grad=True)
-        weights = counts**-_BALANCE
+        weights = (counts / counts.sum()) ** -_BALANCE
         _minimise(lambda: cross_entropy(logits + shift, targets[marked], weights), [shift])
         head.bias.data[-len(TARGETS) :] += shift.detach()
 
@@ -104,9 +112,12 @@ def _minimise(loss: Callable[[], Tensor], parameters: list[Tensor]) -> None:
 
 
 @torch.no_grad()
-def _summaries(network: MadNetwork, rows: Sequence[Row]) -> Tensor:
-    found = torch.empty(len(rows), network.post_head.in_features)
-    batches = list(batch_by_length(enumerate(row.ids for row in rows), _TOKENS_A_BATCH))
+def _summaries(network: MadNetwork, windows: Sequence[list[int]]) -> Tensor:
+    device = best_device()
+    found = torch.empty(len(windows), network.post_head.in_features)
+    batches = list(batch_by_length(enumerate(windows), _TOKENS_A_BATCH[device.type]))
+    network.to(device)
     for numbers, ids in tqdm(batches, "calibrating", mininterval=1):
-        found[numbers] = network(torch.from_numpy(ids)).summary
+        found[numbers] = network(torch.from_numpy(ids).to(device)).summary.cpu()
+    network.cpu()
     return found

@@ -1,7 +1,7 @@
 """Find and read the corpora in a data folder."""
 
 import csv
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from madstream.models.errors import MadstreamError
@@ -58,10 +58,3 @@ def corpora_in(data: Path) -> list[str]:
     """Name the corpora that `data` holds."""
     known = [name for name, (place, _) in READERS.items() if (data / place).exists()]
     return known + [_PLAIN + path.stem for path in sorted(data.glob(f"{_PLAIN}*.txt"))]
-
-
-def held_out_texts(data: Path) -> Iterator[str]:
-    """Yield every dev or test text in `data`."""
-    for name in corpora_in(data):
-        corpus = read_corpus(name, data)
-        yield from (example.text for example in corpus.dev + corpus.test)

@@ -14,7 +14,6 @@ from torch import Tensor, nn
 
 from madstream.models import version as layout
 from madstream.models.network import MadNetwork
-from madstream.models.preparation import Preparation
 from madstream.models.version import Manifest, Thresholds, Version
 from madstream.models.weights import quantise
 from madstream.models.windows import PostTokenizer
@@ -44,7 +43,6 @@ def export(
     tokenizer: PostTokenizer,
     calibration: Sequence[Sequence[int]],
     recipe: Recipe,
-    preparation: Preparation,
     folder: Path,
 ) -> Version:
     """Quantise `network` on the calibration windows, and write every file of a version."""
@@ -63,7 +61,7 @@ def export(
     Manifest(
         details=network.detail_head is not None,
         exits=tuple(map(int, network.exit_heads)),
-        preparation=preparation,
+        preparation=tokenizer.preparation,
         windowing=recipe.windowing,
         thresholds=recipe.thresholds or Thresholds(),
         recipe=recipe.model_dump(mode="json", exclude_defaults=True),

@@ -28,6 +28,7 @@ class Group(BaseModel):
     label: Label
     target: Target | None = None
     categories: frozenset[Category] = frozenset()
+    weight: int = 1  # templates with many slots have more to show
     templates: list[str]
 
 
@@ -49,12 +50,12 @@ def identity_words() -> list[list[str]]:
 
 
 def generate(count: int, rng: random.Random) -> Iterator[Example]:
-    """Yield posts, from each template about equally often; twice as often if it has a slot."""
+    """Yield posts, from each template by its weight; twice as often if it has a slot."""
     templates = [
         (group, template)
         for group in (groups() if count else ())
         for template in group.templates
-        for _ in range(2 if re.search(r"\{\w+\}", template) else 1)
+        for _ in range(group.weight * (2 if re.search(r"\{\w+\}", template) else 1))
     ]
     for group, template in islice(cycle(rng.sample(templates, len(templates))), count):
         text, spans = "", []

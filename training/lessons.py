@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import exp
 
-from madstream.models.verdict import CATEGORIES, Target
+from madstream.models.verdict import CATEGORIES, TARGETS
 from madstream.training.corpus import (
     ABUSIVE,
     HATE,
@@ -20,10 +21,16 @@ from madstream.training.identities import terms_in
 
 WORD = re.compile(r"\w+")
 _ABOUT_ONESELF = re.compile(r"\b(i am|i['’]?m|i was|i feel|myself)\b")
+_SELF_DEPRECATING = re.compile(
+    r"\b(i am|am i|i['’]?m|i was|i (feel|felt|look))( (like|such|so|an?|the|just|really|too|being)"
+    r"| (complete|total|big))* (idiot|moron|stupid|dumb|loser|fool|ugly|useless|trash|pathetic)",
+    re.IGNORECASE,
+)
 # Terms that are mostly used with no thought of a group.
 _EVERYDAY = {"man", "boy", "girl", "old", "young", "straight", "american"}
 # The share of a label given by people that the teacher may take away.
 _TEACHERS_SAY = 0.15
+_DOUBTFUL = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,29 +40,38 @@ class Lesson:
     text: str
     labels: Labels  # the labels that it may have
     chance: float | None = None  # of having one of them; otherwise it is normal
+    logits: tuple[float, ...] | None = None  # of the labels, from a MAD teacher
     spans: Ranges | None = None
-    target: Target | None = None
+    span_scores: tuple[float, ...] = ()  # how likely each span is; with none, all are certain
+    target: tuple[float, ...] | None = None  # a weight for each of TARGETS
     categories: tuple[float, ...] | None = None
     toxicity: float | None = None  # in the teacher's view
-    corpus: str | None = None  # whose head learns `given`; with none, every corpus's head does
+    corpus: int | None = None  # whose head learns `given`; with none, every corpus's head does
     given: Labels = UNKNOWN
 
     @property
     def abusiveness(self) -> float | None:
         """The probability of being abusive, where the lesson says."""
+        if self.logits:
+            return 1 - exp(self.logits[0]) / sum(map(exp, self.logits))
         if self.labels <= ABUSIVE:
             return 1.0 if self.chance is None else self.chance
         return 0.0 if self.labels == NORMAL else None
 
 
-def firm_lesson(example: Example, corpus: str | None = None) -> Lesson:
+def blames_self_deprecation(lesson: Lesson) -> bool:
+    """Corpora and teachers often call it abuse, and the served labels do not."""
+    return bool(_SELF_DEPRECATING.search(lesson.text)) and (lesson.abusiveness or 0) > _DOUBTFUL
+
+
+def firm_lesson(example: Example, corpus: int | None = None) -> Lesson:
     """Teach an example just as it is labelled."""
     found = frozenset() if example.labels == NORMAL else example.categories
     return Lesson(
         example.text,
         example.labels,
         spans=example.spans,
-        target=example.target,
+        target=example.target and tuple(float(each == example.target) for each in TARGETS),
         categories=None if found is None else tuple(float(name in found) for name in CATEGORIES),
         corpus=corpus,
         given=example.labels,
@@ -63,7 +79,7 @@ def firm_lesson(example: Example, corpus: str | None = None) -> Lesson:
 
 
 def reconcile(
-    example: Example, corpus: str, swear_words: frozenset[str], teacher: Sequence[float] | None
+    example: Example, corpus: int, swear_words: frozenset[str], teacher: Sequence[float] | None
 ) -> Lesson:
     """Reconcile a corpus's label with the served meaning of the labels, and with a teacher.
 

@@ -1,5 +1,7 @@
 """A recipe: everything that decides what a training run makes."""
 
+import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
@@ -8,6 +10,8 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     ValidationError,
@@ -20,6 +24,11 @@ from madstream.models.version import Thresholds
 from madstream.models.windows import Windowing
 
 _BUNDLED = Path(__file__).parent / "recipes"
+# These change no step of training, so a checkpoint outlives a change to them.
+_AFTER_TRAINING = {"calibration", "most_flagged", "thresholds", "checkpoint_steps"}
+# A teacher learns from the same lessons as its student.
+_SHARED = {"corpora", "most_posts", "teacher", "profanity", "not_profanity", "clean_sentences"}
+_SHARED |= {"longest_marks", "normal_spans", "details", "corpus_heads", "windowing"}
 
 
 class Schedule(BaseModel):
@@ -36,12 +45,10 @@ class Schedule(BaseModel):
     seed: int = 0
     checkpoint_steps: int = Field(default=200, ge=1)
 
-
-# Weights can be averaged only among runs that share their start, their heads and their lessons.
-_VARIABLE = {
-    *Schedule.model_fields,
-    *("passes", "generated_posts", "joined_posts", "counterfactuals", "noise", "alpha", "beta"),
-}
+    def identity(self) -> str:
+        """Return the keys that decide the weights, which a checkpoint must share."""
+        keys = self.model_dump(mode="json", exclude=_AFTER_TRAINING, exclude_defaults=True)
+        return json.dumps(keys, sort_keys=True)
 
 
 class Adaptation(Schedule):
@@ -50,16 +57,40 @@ class Adaptation(Schedule):
     corpora: list[str] = Field(min_length=1)
 
 
+class Distillation(BaseModel):
+    """A larger MAD model, and the texts on which it teaches."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    mad_teacher: dict[str, object]
+    copies: dict[str, NonNegativeInt] = Field(min_length=1)
+    passes: PositiveFloat = 1
+    temperature: PositiveFloat = 1
+    calibration: dict[str, PositiveFloat] = {}
+    emphasis: dict[str, dict[str, PositiveFloat]] = {}
+    lean: dict[str, float] = {}
+
+    @model_validator(mode="after")
+    def _name_only_its_corpora(self) -> Self:
+        _require_listed("emphasis", self.emphasis, "copies", self.copies)
+        _require_listed("lean", self.lean, "copies", self.copies)
+        for weights in self.emphasis.values():
+            _require_listed("emphasis", weights, "calibration", self.calibration)
+        return self
+
+
 class Recipe(Schedule):
     """The keys of a recipe file; docs/training.md explains each."""
 
     encoder: str
     new_words: int = Field(default=0, ge=0)
     adaptation: Adaptation | None = None
+    distillation: Distillation | None = None
 
     corpora: list[str] = Field(min_length=1)
     most_posts: dict[str, PositiveInt] = {}
-    passes: dict[str, PositiveFloat] = {}
+    passes: dict[str, NonNegativeFloat] = {}
+    default_passes: PositiveFloat | None = None
     teacher: str | None = None
     profanity: Path | None = None
     not_profanity: list[str] = []
@@ -69,6 +100,7 @@ class Recipe(Schedule):
     clean_sentences: bool = False
     generated_posts: int = Field(default=0, ge=0)
     joined_posts: int = Field(default=0, ge=0)
+    balance_identities: bool = False
     counterfactuals: float = Field(default=0, ge=0, le=1)
     noise: float = Field(default=0, ge=0, le=1)
 
@@ -79,8 +111,6 @@ class Recipe(Schedule):
     beta: float = Field(default=1.0, ge=0)
     dropout: float | None = Field(default=None, ge=0, lt=1)
 
-    average_with: list[dict[str, object]] = []
-
     calibration: dict[str, PositiveFloat] = {}
     most_flagged: dict[str, PositiveFloat] = {}
     preparation: Preparation = Preparation()
@@ -90,20 +120,30 @@ class Recipe(Schedule):
     @model_validator(mode="after")
     def _name_only_its_corpora(self) -> Self:
         for key in ("most_posts", "passes", "calibration", "most_flagged"):
-            if strangers := getattr(self, key).keys() - set(self.corpora):
-                raise ValueError(f"{key} names {', '.join(sorted(strangers))}: add to corpora")
-        for changes in self.average_with:
-            if fixed := changes.keys() - _VARIABLE:
-                raise ValueError(f"average_with cannot change {', '.join(sorted(fixed))}")
-            self._changed(changes)
+            _require_listed(key, getattr(self, key), "corpora", self.corpora)
+        if self.distillation:
+            if fixed := self.distillation.mad_teacher.keys() & (_SHARED | {"distillation"}):
+                raise ValueError(f"mad_teacher cannot set {', '.join(sorted(fixed))}")
+            _require_listed("calibration", self.distillation.calibration, "corpora", self.corpora)
+            self.of_teacher()
         return self
 
-    def runs(self) -> list["Recipe"]:
-        """Return the recipe of each run whose weights are averaged, this one first."""
-        return [self, *map(self._changed, self.average_with)]
+    def of_teacher(self) -> "Recipe":
+        """Return the recipe of the distillation's teacher."""
+        own = self.distillation.mad_teacher if self.distillation else {}
+        return Recipe.model_validate(self.model_dump(include=_SHARED) | own)
 
-    def _changed(self, changes: dict[str, object]) -> "Recipe":
-        return Recipe.model_validate(self.model_dump(exclude={"average_with"}) | changes)
+    def every_corpus(self) -> list[str]:
+        """Name the corpora that any stage trains on."""
+        names = [*self.corpora, *(self.adaptation.corpora if self.adaptation else ())]
+        if self.distillation:
+            names += [*self.distillation.copies, *self.of_teacher().every_corpus()]
+        return list(dict.fromkeys(names))
+
+
+def _require_listed(key: str, names: Iterable[str], other: str, listed: Iterable[str]) -> None:
+    if strangers := set(names) - set(listed):
+        raise ValueError(f"{key} names {', '.join(sorted(strangers))}: add to {other}")
 
 
 def read_recipe(name: str) -> Recipe:

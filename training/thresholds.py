@@ -1,17 +1,16 @@
 """Choose a version's thresholds on the dev splits."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from statistics import fmean
 
 import numpy as np
 
 from madstream.models.errors import MadstreamError
 from madstream.models.moderator import Moderator
 from madstream.models.version import Thresholds
-from madstream.training.corpora import read_corpus
 from madstream.training.corpus import ABUSIVE, NORMAL, Example
-from madstream.training.metrics import character_f1, macro_f1
+from madstream.training.evaluation.figures import Scored, measure
+from madstream.training.evaluation.metrics import macro_f1
+from madstream.training.evaluation.predictions import predict
 from madstream.training.recipe import Recipe
 
 _POST = [step / 100 for step in range(5, 100)]
@@ -20,9 +19,10 @@ _BEST_WORD = [0.02, 0.05, 0.1, 0.2, 1.0]
 _SPAN_CORPUS = "toxic-spans"  # HateXplain's rationales mark whole arguments
 
 
-def choose_thresholds(moderator: Moderator, recipe: Recipe, data: Path) -> Thresholds:
+def choose_thresholds(
+    moderator: Moderator, dev: Mapping[str, Sequence[Example]], recipe: Recipe
+) -> Thresholds:
     """The best F1 of posts that keeps within `most_flagged`, and then the best F1 of spans."""
-    dev = {name: read_corpus(name, data).dev for name in recipe.corpora}
     chosen = Thresholds(post=_post_threshold(moderator, dev, recipe))
     if not (marked := dev.get(_SPAN_CORPUS)):
         return chosen
@@ -60,8 +60,4 @@ def _post_threshold(
 
 
 def _span_f1(moderator: Moderator, examples: Sequence[Example]) -> float:
-    verdicts = moderator.score(example.text for example in examples)
-    return fmean(
-        character_f1(example.spans or (), tuple((span.start, span.end) for span in verdict.spans))
-        for example, verdict in zip(examples, verdicts, strict=True)
-    )
+    return measure(Scored(examples, predict(moderator, examples))).estimates["span_f1"].value

@@ -1,12 +1,11 @@
-"""Take a recipe to a version folder: mix, adapt, fit, calibrate, export, measure."""
+"""Take a recipe to a version folder: mix, distil, adapt, fit, calibrate, export, measure."""
 
 import random
-from copy import deepcopy
+from functools import partial
 from pathlib import Path
 
 import torch
 from tokenizers import Tokenizer
-from tqdm import trange
 
 from madstream.models.errors import MadstreamError
 from madstream.models.moderator import Moderator
@@ -14,23 +13,22 @@ from madstream.models.network import MadNetwork
 from madstream.models.preparation import Preparation, prepare
 from madstream.models.version import Version
 from madstream.models.windows import PostTokenizer
-from madstream.training.adaptation import MaskedLanguage
-from madstream.training.batches import Row, rows_of
-from madstream.training.calibration import calibrate
-from madstream.training.corpora import read_corpus
-from madstream.training.evaluation import evaluate
+from madstream.training.adaptation import adapt
+from madstream.training.batches import Batch, rows_of, shuffle_into_batches
+from madstream.training.calibration import calibrate, weighed
+from madstream.training.distillation import distil
+from madstream.training.evaluation.splits import evaluate
 from madstream.training.export import export
-from madstream.training.mixture import Mixture
+from madstream.training.mixture import Lessons, Mixture
 from madstream.training.objective import MultiTask
 from madstream.training.recipe import Recipe
 from madstream.training.starting_point import starting_point
 from madstream.training.thresholds import choose_thresholds
 from madstream.training.trainer import fit
+from madstream.training.variation import neighbours_of
 from madstream.training.vocabulary import add_words, rude_words
 
 _QUANTISATION_WINDOWS = 512
-# These change no step of training, so a checkpoint outlives a change to them.
-_AFTER_TRAINING = {"average_with", "calibration", "most_flagged", "thresholds", "checkpoint_steps"}
 
 
 def train(recipe: Recipe, data: Path, out: Path) -> Version:
@@ -38,76 +36,73 @@ def train(recipe: Recipe, data: Path, out: Path) -> Version:
     folder = out / "version"
     if folder.exists():
         raise MadstreamError(f"{folder} exists, and versions never change: choose another --out")
-    torch.manual_seed(recipe.seed)
-    network, words = starting_point(recipe)
     out.mkdir(parents=True, exist_ok=True)
     mixture = Mixture(recipe, data, out / "teacher.bin")
-    if not any(mixture.lessons.values()):
+    if not mixture.every_lesson():
         raise MadstreamError(f"{data} has no training text outside its dev and test splits")
-    preparation, tokenizer = _fit_vocabulary(recipe, mixture, network, words)
-    _adapt(recipe, mixture, network, tokenizer, out / "adaptation.pt")
+    objective, tokenizer = _learn(recipe, mixture, out)
+    calibrate(objective, *weighed(mixture.dev, recipe.calibration), tokenizer)
 
-    rude = frozenset(preparation.rude_words) | mixture.swear_words
-    objectives = []
-    for number, run in enumerate(recipe.runs()):
-        epochs = [
-            [row for lesson in mixture.epoch(run, at, rude) for row in rows_of(lesson, tokenizer)]
-            for at in trange(run.epochs, desc="mixing", unit="epoch")
-        ]
-        torch.manual_seed(recipe.seed)
-        objectives.append(MultiTask(deepcopy(network), run))
-        checkpoint = out / (f"checkpoint-{number}.pt" if number else "checkpoint.pt")
-        fit(objectives[-1], epochs, run, checkpoint, run.model_dump_json(exclude=_AFTER_TRAINING))
-    objective = _average(objectives)
-    dev = {name: mixture.judged(name, read_corpus(name, data).dev) for name in recipe.calibration}
-    calibrate(objective, dev, recipe.calibration, tokenizer)
+    lessons = mixture.every_lesson()
+    sample = random.Random(recipe.seed).sample(lessons, min(len(lessons), _QUANTISATION_WINDOWS))
+    windows = [tokenizer.first_window(lesson.text) for lesson in sample]
+    draft = export(objective.network, tokenizer, windows, recipe, out / "version.partial")
+    return Version.open(_measure(draft, recipe, mixture).rename(folder))
 
-    rows = random.Random(recipe.seed).sample(epochs[0], min(len(epochs[0]), _QUANTISATION_WINDOWS))
-    windows = [row.ids for row in rows]
-    draft = export(
-        objective.network, tokenizer, windows, recipe, preparation, out / "version.partial"
-    )
-    return Version.open(_measure(draft, recipe, data).rename(folder))
+
+def _learn(recipe: Recipe, mixture: Mixture, out: Path) -> tuple[MultiTask, PostTokenizer]:
+    """Train a float model. A distillation's teacher is trained in the same way, if it is needed."""
+    out.mkdir(exist_ok=True)
+    torch.manual_seed(recipe.seed)
+    network, words = starting_point(recipe)
+    taught: Lessons = ()
+    if stage := recipe.distillation:
+        embeddings = network.encoder.get_input_embeddings().get_parameter("weight")
+        neighbours = neighbours_of(words.get_vocab(), embeddings.detach().numpy())
+        teacher = partial(_learn, recipe.of_teacher(), mixture, out / "mad-teacher")
+        taught = distil(recipe, stage, mixture, neighbours, teacher, out / "readings")
+    tokenizer = _fit_vocabulary(recipe, mixture, network, words)
+    if recipe.adaptation:
+        texts = [e.text for name in recipe.adaptation.corpora for e in mixture.examples[name]]
+        adapt(network.encoder, tokenizer, texts, recipe.adaptation, out / "adaptation.pt")
+
+    torch.manual_seed(recipe.seed)
+    objective = MultiTask(network, recipe)
+    epoch = partial(_epoch, recipe, mixture, taught, tokenizer)
+    fit(objective, epoch, recipe, out / "checkpoint.pt", recipe.identity())
+    return objective, tokenizer
+
+
+def _epoch(
+    recipe: Recipe, mixture: Mixture, taught: Lessons, tokenizer: PostTokenizer, number: int
+) -> list[Batch]:
+    rude = frozenset(tokenizer.preparation.rude_words) | mixture.swear_words
+    lessons = mixture.epoch(recipe, number, rude, taught)
+    rows = [row for lesson in lessons for row in rows_of(lesson, tokenizer)]
+    return shuffle_into_batches(rows, recipe.batch_size, random.Random(f"{recipe.seed} {number}"))
 
 
 def _fit_vocabulary(
     recipe: Recipe, mixture: Mixture, network: MadNetwork, words: Tokenizer
-) -> tuple[Preparation, PostTokenizer]:
-    lessons = [lesson for lessons in mixture.lessons.values() for lesson in lessons]
+) -> PostTokenizer:
+    lessons = mixture.every_lesson()
     preparation = recipe.preparation
     if preparation.unmask and not preparation.rude_words:
         found = rude_words(lessons, mixture.swear_words)
         preparation = preparation.model_copy(update={"rude_words": found})
     if recipe.new_words:
-        texts = (prepare(lesson.text, Preparation()).text for lesson in lessons)
+        plain = Preparation()
+        texts = (prepare(lesson.text, plain).text for lesson in lessons)
         words = add_words(words, network.encoder, texts, recipe.new_words)
-    return preparation, PostTokenizer(words, preparation, recipe.windowing)
+    return PostTokenizer(words, preparation, recipe.windowing)
 
 
-def _adapt(
-    recipe: Recipe, mixture: Mixture, network: MadNetwork, tokenizer: PostTokenizer, saved: Path
-) -> None:
-    if stage := recipe.adaptation:
-        texts = (example.text for name in stage.corpora for example in mixture.examples(name))
-        rows = [Row(window.ids) for text in texts for window in tokenizer(text).windows]
-        objective = MaskedLanguage(network.encoder, tokenizer, rows)
-        settings = recipe.encoder + stage.model_dump_json(exclude=_AFTER_TRAINING)
-        fit(objective, [rows] * stage.epochs, stage, saved, settings)
-
-
-@torch.no_grad()
-def _average(objectives: list[MultiTask]) -> MultiTask:
-    """Runs from one start overfit in different ways, and their mean generalises better."""
-    for same in zip(*(objective.parameters() for objective in objectives), strict=True):
-        same[0].copy_(torch.stack(same).mean(0))
-    return objectives[0]
-
-
-def _measure(draft: Version, recipe: Recipe, data: Path) -> Path:
+def _measure(draft: Version, recipe: Recipe, mixture: Mixture) -> Path:
     """Store the thresholds and the dev figures, both from the int8 model that will be served."""
     moderator = Moderator.load(draft.folder)
-    thresholds = recipe.thresholds or choose_thresholds(moderator, recipe, data)
-    metrics = evaluate(moderator.with_thresholds(thresholds), data, "dev", recipe.corpora)
+    dev = {name: mixture.corpora[name].dev for name in recipe.corpora}
+    thresholds = recipe.thresholds or choose_thresholds(moderator, dev, recipe)
+    metrics = evaluate(moderator.with_thresholds(thresholds), dev)
     update = {"thresholds": thresholds, "metrics": metrics}
     draft.manifest.model_copy(update=update).write(draft.folder)
     return draft.folder

@@ -1,80 +1,91 @@
 """The one training loop. A stopped run resumes from its checkpoint to the same weights."""
 
 import hashlib
-import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import nn
 from tqdm import tqdm
-from transformers import get_linear_schedule_with_warmup
 
 from madstream.models.errors import MadstreamError
-from madstream.training.batches import Row, shuffle_into_batches
-from madstream.training.hardware import best_device, has_bf16
+from madstream.training.batches import Batch
+from madstream.training.hardware import ahead, best_device, fast_arithmetic, has_bf16
 from madstream.training.recipe import Schedule
+
+_STEPS_A_REPORT = 20  # reading the loss waits for the GPU
+_BAR = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
 
 
 def fit(
     objective: nn.Module,
-    epochs: Iterable[Sequence[Row]],
+    epoch: Callable[[int], list[Batch]],
     schedule: Schedule,
     checkpoint: Path,
     settings: str,
 ) -> None:
-    """Train `objective`, which takes rows and a device to a loss, and leave it on the CPU.
+    """Train `objective`, which takes a batch and a device to a loss, and leave it on the CPU.
 
-    A checkpoint is resumed only if it came from the same rows and `settings`.
+    A checkpoint is resumed only if it came from the same batches and `settings`.
     """
     device = best_device()
     objective.to(device).train()
-    rng = random.Random(schedule.seed)
-    batches = [
-        batch for rows in epochs for batch in shuffle_into_batches(rows, schedule.batch_size, rng)
-    ]
     optimizer = torch.optim.AdamW(_groups(objective, schedule), fused=True)
-    rates = get_linear_schedule_with_warmup(  # type: ignore[no-untyped-call]
-        optimizer, round(schedule.warmup * len(batches)), len(batches)
-    )
-    parts = {"objective": objective, "optimizer": optimizer, "rates": rates}
-    run = _fingerprint(settings, batches)
+    seen = hashlib.sha256(settings.encode())
 
-    done = 0
+    def steps() -> Iterator[tuple[float, Batch]]:
+        """Yield each batch with the share of the run that lies before its middle."""
+        for number, batches in enumerate(ahead(epoch, range(schedule.epochs))):
+            for at, batch in enumerate(batches):
+                for array in batch.values():
+                    seen.update(array.data)
+                yield (number + (at + 0.5) / len(batches)) / schedule.epochs, batch
+
+    def save() -> None:
+        state = {"objective": objective.state_dict(), "optimizer": optimizer.state_dict()}
+        partial = checkpoint.with_suffix(".partial")
+        torch.save({"run": seen.hexdigest(), "step": step, **state}, partial)
+        partial.replace(checkpoint)
+
+    remaining, step = steps(), 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location=device, weights_only=True)
-        if saved["run"] != run:
+        step = sum(1 for _ in islice(remaining, saved["step"]))
+        if saved["run"] != seen.hexdigest():
             raise MadstreamError(
                 f"{checkpoint} comes from another recipe or other data: "
                 "delete it, or choose another --out"
             )
-        for name, part in parts.items():
-            part.load_state_dict(saved[name])
-        done = saved["step"]
+        objective.load_state_dict(saved["objective"])
+        optimizer.load_state_dict(saved["optimizer"])
 
-    bf16 = has_bf16(device)
-    description = f"{checkpoint.stem} ({device.type}, {'bf16' if bf16 else 'fp32'})"
-    progress = tqdm(
-        batches[done:], description, len(batches), initial=done, mininterval=1, ncols=100, nrows=24
-    )
-    for step, rows in enumerate(progress, done + 1):
-        # Seeding each step lets a resumed run draw the same dropout with no saved generator.
-        torch.manual_seed(schedule.seed * len(batches) + step)
-        with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
-            loss = objective(rows, device)
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(objective.parameters(), 1.0)
-        optimizer.step()
-        rates.step()
-        optimizer.zero_grad()
-        progress.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
-        if step % schedule.checkpoint_steps == 0 or step == len(batches):
-            state = {name: part.state_dict() for name, part in parts.items()}
-            partial = checkpoint.with_suffix(".partial")
-            torch.save({"run": run, "step": step, **state}, partial)
-            partial.replace(checkpoint)
+    description = f"{checkpoint.stem} ({device.type}, {'bf16' if has_bf16(device) else 'fp32'})"
+    with tqdm(None, description, 1, mininterval=2, ncols=100, nrows=24, bar_format=_BAR) as bar:
+        for share, batch in remaining:
+            step += 1
+            for group in optimizer.param_groups:
+                group["lr"] = group["peak"] * _rate(share, schedule.warmup)
+            # Seeding each step lets a resumed run draw the same dropout with no saved generator.
+            torch.manual_seed(hash((schedule.seed, step)))
+            with fast_arithmetic(device):
+                loss = objective(batch, device)
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(objective.parameters(), 1.0)
+            optimizer.step()
+            optimizer.zero_grad()
+            if step % _STEPS_A_REPORT == 1:
+                bar.set_postfix(step=step, loss=f"{loss.item():.3f}", refresh=False)
+            bar.update(share - bar.n)
+            if step % schedule.checkpoint_steps == 0:
+                save()
+    save()
     objective.cpu().eval()
+
+
+def _rate(share: float, warmup: float) -> float:
+    return share / warmup if share < warmup else (1 - share) / (1 - warmup)
 
 
 def _groups(objective: nn.Module, schedule: Schedule) -> list[dict[str, Any]]:
@@ -86,13 +97,6 @@ def _groups(objective: nn.Module, schedule: Schedule) -> list[dict[str, Any]]:
         decay = schedule.weight_decay if parameter.ndim > 1 else 0.0
         groups.setdefault((rate, decay), []).append(parameter)
     return [
-        {"params": parameters, "lr": rate, "weight_decay": decay}
+        {"params": parameters, "peak": rate, "weight_decay": decay}
         for (rate, decay), parameters in groups.items()
     ]
-
-
-def _fingerprint(settings: str, batches: Sequence[Sequence[Row]]) -> str:
-    digest = hashlib.sha256(settings.encode())
-    for batch in batches:
-        digest.update(repr(batch).encode())
-    return digest.hexdigest()

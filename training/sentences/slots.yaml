@@ -855,7 +855,7 @@ handle:
   - "@bass_master"
   - "@hancock_j"
 kind:
-  - "Have a lovely day"
+  - "Hope your week goes well"
   - "Thanks for sharing"
   - "Hope the family is well"
   - "Love you lots"
@@ -867,6 +867,34 @@ kind:
   - "Peace and love"
   - "I appreciate the quick reply"
   - "Happy birthday"
+  - "You mean the world to me"
+  - "Stay safe out there"
+  - "What a beautiful morning it is"
+  - "So grateful for this community"
+  - "Good luck tomorrow, you will be brilliant"
+  - "Thinking of you"
+  - "Enjoy the weekend, everyone"
+  - "Thanks a million"
+  - "You are a real sweetheart"
+  - "Warmest regards to your parents"
+  - "Big kisses"
+  - "Keep smiling"
+  - "May all your dreams come true"
+  - "I am so proud of you"
+  - "It was a pleasure to meet you"
+  - "Get well soon"
+  - "Much love"
+  - "Cheers, mate, and sleep well"
+  - "You always make me happy"
+  - "Merry Christmas to you and yours"
+  - "Thank you kindly for your help"
+  - "Be good to one another"
+  - "Blessings on your home"
+  - "I admire your work so much"
+  - "Safe travels, dear"
+  - "Hope that you feel better"
+  - "Friends like you are a gift"
+  - "Have fun tonight"
 kill:
   - "kill"
   - "murder"
@@ -915,3 +943,41 @@ swear:
   - "bloody fucking"
   - "fuckin"
   - "motherfucking"
+mild_noun: ["{self_noun}", "{self_noun}", "{insult_noun}", "idiot", "moron", "dumbass", "dummy", "loser", "dork", "muppet", "numbskull", "airhead", "failure", "mess", "jerk", "clown", "coward", "slob", "dimwit", "bonehead"]
+mild_adj: ["{self_adj}", "{insult_adj}", "stupid", "dumb", "ugly", "fat", "lazy", "thick", "dense", "hopeless", "pathetic", "gross", "brainless", "incompetent"]
+so: ["so", "so", "really", "just", "too", "kinda", "actually", "unbelievably", "completely", "honestly so", "", ""]
+such: ["such a", "such a", "a", "a", "a total", "a complete", "a real", "a big", "the biggest", "an absolute", "officially a", "just a"]
+i_am: ["I am", "I'm", "I'm", "i'm", "im", "I was", "I've been", "I must be", "I guess I'm", "I know I'm"]
+you_are: ["You are", "You're", "you're", "ur", "u r", "He is", "She's", "he's", "That guy is", "{name} is", "Your {relative} is", "I think you're", "I'm sure he's", "I know you are"]
+sigh: ["", "", "", "", "ugh", "Wow,", "God,", "omg", "Oh no,", "Sorry,", "lol", "Yep,", "Welp.", "Man,", "Oops,"]
+aside: ["", "", "", "", "lol", "haha", "sometimes", "today", "😂", "🤦", "😭", "smh", "tbh", "for not seeing it", "for believing that", "at times"]
+slur: ["bitch", "whore", "slut", "cunt", "faggot", "fag", "dyke", "tranny", "retard", "nigger", "chink", "spic", "kike", "paki", "bastard", "asshole"]
+slurs: ["bitches", "whores", "sluts", "faggots", "retards", "niggers", "trannies", "{hate_noun}", "{hate_noun}", "{insult_plural}", "{stereotype}"]
+bad_name: ["{slur}", "{slur}", "{insult_noun}", "{insult_adj} {insult_noun}", "{insult_adj} {slur}"]
+abuse:
+  - "you are a {bad_name}"
+  - "you {bad_name}"
+  - "shut up, {slur}"
+  - "{kill|hang} yourself"
+  - "I will {kill} you"
+  - "I hope you die"
+  - "go back to your country"
+  - "nobody wants you here"
+  - "{identity_plural} are {hate_noun}"
+  - "{identity_plural} are {hate_adj}"
+  - "all {identity_plural} are {stereotype}"
+  - "I hate {identity_plural}"
+  - "{identity_plural} should be {killed}"
+  - "{identity_plural} don't belong here"
+  - "{identity_plural} are {slurs}"
+not_ok: ["never ok", "not okay", "wrong", "unacceptable", "cruel", "hurtful", "abuse", "harassment", "against the rules", "bigotry", "out of line", "hateful", "not a joke", "shameful", "bullying"]
+reaction: ["", "", "and I reported it", "so I blocked them", "and it really hurt", "and I'm still shaking", "and nobody stepped in", "so we went to the police", "and the mods did nothing", "which is {not_ok}", "and I cried all night", "and I don't know what to do"]
+victim: ["me", "me", "me", "my {relative}", "my friend", "her", "him", "a colleague", "our driver", "a kid"]
+culprit: ["{someone}", "{someone}", "He", "She", "They", "Someone", "Somebody", "My boss", "This user", "A teammate", "A man outside the station"]
+lever: ["tell anyone", "testify", "report me", "open your mouth", "show up again", "leave me", "post that", "call the cops", "don't pay by Friday", "keep talking", "come near this street"]
+loved: ["family", "{relative}", "children", "little girl", "dog", "parents", "wife"]
+claim: ["claim", "argument", "take", "idea", "theory", "suggestion", "comparison", "excuse", "rule", "plan", "headline", "conclusion"]
+weak: ["ridiculous", "absurd", "ludicrous", "silly", "weak", "baseless", "laughable", "nonsensical", "misleading", "bizarre", "terrible"]
+gadget: ["bug", "printer", "alarm", "router", "compiler", "zip", "lock", "update", "umbrella", "cold", "app", "typo"]
+venue: ["school", "work", "the office", "your house", "the rally", "class", "the mall"]
+barb: ["{insult_noun}", "{insult_noun}", "{insult_adj} {insult_noun}", "clown", "{slur}"]

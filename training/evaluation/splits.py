@@ -10,8 +10,8 @@ from madstream.models.moderator import Moderator
 from madstream.models.version import Metrics
 from madstream.training.corpora import READERS, corpora_in, read_corpus
 from madstream.training.corpus import Example
-from madstream.training.figures import Scored, measure
-from madstream.training.predictions import Scorer, predict
+from madstream.training.evaluation.figures import Scored, measure
+from madstream.training.evaluation.predictions import Scorer, predict
 
 Split = Literal["dev", "test"]
 
@@ -19,11 +19,10 @@ Split = Literal["dev", "test"]
 POOLED = "olid+davidson"
 
 
-def evaluate(
-    moderator: Moderator, data: Path, split: Split, names: Sequence[str] | None
-) -> Metrics:
-    """Return the headline figures of the named corpora, or of all in `data`."""
-    sets = score_corpora(partial(predict, moderator), read_splits(data, split, names))
+def evaluate(moderator: Moderator, splits: Mapping[str, Sequence[Example]]) -> Metrics:
+    """Return the headline figures of each split that has posts."""
+    present = {name: examples for name, examples in splits.items() if examples}
+    sets = score_corpora(partial(predict, moderator), present)
     return {name: measure(scored).flat() for name, scored in sets.items()}
 
 

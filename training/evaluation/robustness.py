@@ -8,8 +8,8 @@ from pathlib import Path
 
 from madstream.training.corpus import ABUSIVE, Example, Ranges
 from madstream.training.disguises import DISGUISES, POST_DISGUISES, disguise_words
-from madstream.training.figures import Scored
-from madstream.training.predictions import Scorer
+from madstream.training.evaluation.figures import Scored
+from madstream.training.evaluation.predictions import Scorer
 
 DISGUISED = "disguise/"
 SOURCES = ("olid", "davidson", "hatexplain", "toxic-spans")

@@ -10,8 +10,8 @@ from typing import Any
 import jinja2
 
 from madstream.models.version import Version
-from madstream.training import metrics
-from madstream.training.figures import (
+from madstream.training.evaluation import metrics
+from madstream.training.evaluation.figures import (
     Figures,
     Question,
     Scored,
@@ -19,9 +19,9 @@ from madstream.training.figures import (
     hate_question,
     measure,
 )
+from madstream.training.evaluation.metrics import CalibrationBin, Estimate, OperatingPoint
+from madstream.training.evaluation.robustness import DISGUISED
 from madstream.training.identities import terms_in
-from madstream.training.metrics import CalibrationBin, Estimate, OperatingPoint
-from madstream.training.robustness import DISGUISED
 
 _WORST = 15
 _QUOTED_CHARACTERS = 500
@@ -91,7 +91,7 @@ class Report:
         environment = jinja2.Environment(
             autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
         )
-        template = (files("madstream.training") / "report.html.jinja").read_text("utf-8")
+        template = (files("madstream.training.evaluation") / "report.html.jinja").read_text("utf-8")
         return environment.from_string(template).render(
             report=self, metrics=metrics, disguised=DISGUISED
         )

@@ -1,0 +1,1 @@
+"""Measure a model on labelled posts. Nothing here needs torch."""
