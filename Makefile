@@ -4,7 +4,7 @@ PYTHON ?= $(shell for name in python3.11 python3.12 python3; do \
 BIN := .venv/bin
 PACKAGES := cli models ops stream training
 
-.PHONY: demo test lint bench schemas
+.PHONY: demo test lint bench soak backlog schemas
 
 demo: .venv/.base
 	@exec $(BIN)/madstream up --demo
@@ -23,6 +23,12 @@ lint: .venv/.dev
 bench: .venv/.dev
 	$(if $(POSTS),,$(error name a file with one post a line: make bench POSTS=FILE))
 	$(BIN)/python -m benchmarks "$(POSTS)"
+
+soak: .venv/.dev
+	$(BIN)/python -m benchmarks.soak
+
+backlog: .venv/.dev
+	$(BIN)/python -m benchmarks.backlog
 
 schemas: .venv/.base
 	$(BIN)/python -m madstream.stream.schemas docs/schemas

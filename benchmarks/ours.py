@@ -38,7 +38,7 @@ def kafka_to_kafka(file: Path, count: int, home: Path) -> Result:
     settings = StackSettings(home=home, kafka_port=free_port(), triton_port=free_port())
     with (
         local_stack(settings, lambda message: print(message, file=sys.stderr)) as services,
-        follow(settings.brokers, settings.labeled_topic, last=None) as consumer,
+        follow(settings.agent, settings.labeled_topic, last=None) as consumer,
     ):
         partitions = list(consumer.assignment())
         started = time.perf_counter()

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from madstream.cli import settings
 from madstream.cli.terminal import report
-from madstream.models.errors import MadstreamError
+from madstream.models.errors import STREAM_REASONS, MadstreamError
 from madstream.models.settings import Settings
 from madstream.ops.settings import StackSettings, TritonSettings
-from madstream.stream.settings import AgentSettings
+from madstream.stream.settings import AgentSettings, DeadSettings
 
 
 class Command(NamedTuple):
@@ -30,6 +30,7 @@ COMMANDS = {
     "score": Command(settings.ScoreSettings, "score a file or a text, with no server"),
     "send": Command(settings.SendSettings, "put a file's posts on the input topic"),
     "tail": Command(settings.TailSettings, "follow a topic"),
+    "dead": Command(DeadSettings, "list the dead letters, or replay them"),
     "train": Command(settings.DataSettings, "train a model version from a recipe"),
     "evaluate": Command(
         settings.EvaluateSettings, "measure a model on a labelled file or the corpora"
@@ -77,6 +78,21 @@ def _add_evaluate_arguments(parser: argparse.ArgumentParser) -> None:
     corpora.add_argument("--split", choices=["dev", "test"], help="(default: test)")
 
 
+def _add_dead_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", choices=["list", "replay"])
+    parser.add_argument(
+        "--reason",
+        action="append",
+        choices=STREAM_REASONS,
+        metavar="REASON",
+        help=f"only letters of this reason; may be repeated ({', '.join(STREAM_REASONS)})",
+    )
+    parser.add_argument("--all", action="store_true", help="list the replayed letters too")
+    parser.add_argument(
+        "--again", action="store_true", help="also replay the letters that came of a replay"
+    )
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="madstream", description="Streaming moderation of posts.")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -106,13 +122,15 @@ def build_parser() -> argparse.ArgumentParser:
     start.add_argument("--from-beginning", action="store_true", help="start at the oldest message")
     sub["tail"].add_argument("--count", type=_count, metavar="N", help="stop after N messages")
 
+    _add_dead_arguments(sub["dead"])
+
     sub["train"].add_argument("recipe", metavar="RECIPE", help="a YAML or JSON file, or `default`")
     sub["train"].add_argument(
         "--out", type=Path, metavar="DIR", help="folder of the run (default: runs/RECIPE)"
     )
     _add_evaluate_arguments(sub["evaluate"])
 
-    for name in ("score", "tail", "evaluate"):
+    for name in ("score", "tail", "dead", "evaluate"):
         sub[name].add_argument("--json", action="store_true", help="write JSON on a terminal too")
     for name, command in COMMANDS.items():
         settings.add_settings(sub[name], command.settings)

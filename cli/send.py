@@ -10,10 +10,10 @@ def main(settings: SendSettings, arguments: Namespace) -> int:
     reader = PostReader(settings)
     sent = 0
     with reader.open(arguments.file) as batches:
-        for post, failure in send_posts(batches, settings.brokers, settings):
+        for post, failure in send_posts(batches, settings, settings):
             if failure:
                 reader.refuse(f"post {post.id} was not sent", failure)
             else:
                 sent += 1
-    report(f"sent {sent:,} {'post' if sent == 1 else 'posts'} to {settings.input_topic}")
+    report(f"sent {sent:,} {'post' if sent == 1 else 'posts'} to {settings.input_topics[0]}")
     return reader.exit_status()

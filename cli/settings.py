@@ -14,6 +14,7 @@ from madstream.models.errors import MadstreamError
 from madstream.models.post_file import Format
 from madstream.models.settings import EngineSettings, Settings, UserPath, from_environment, variable
 from madstream.stream.settings import (
+    SEVERAL,
     BrokerSettings,
     InputSettings,
     PathSettings,
@@ -91,8 +92,11 @@ def add_settings(parser: argparse.ArgumentParser, kind: type[Settings]) -> None:
             options["help"] += "; comma-separated, and may be repeated"
         elif field.default is not None and not field.is_required():
             options["help"] += f" (default: {field.default})".replace("%", "%%")
-        if get_origin(field.annotation) is Literal:
-            options["choices"] = get_args(field.annotation)
+        if SEVERAL in field.metadata:
+            options["action"] = "append"
+        for annotation in (field.annotation, *get_args(field.annotation)):  # it may be optional
+            if get_origin(annotation) is Literal:
+                options["choices"] = get_args(annotation)
         group.add_argument(flag(name), **options)
 
 

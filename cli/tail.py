@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from madstream.cli.settings import TailSettings
-from madstream.cli.terminal import json_line, verdict_line, write_lines
+from madstream.cli.terminal import as_text, json_line, verdict_line, write_lines
 from madstream.models.jsontext import MAX_DEPTH, decode_json
 from madstream.stream.clients import follow
 from madstream.stream.messages import DEAD_HEADER_PREFIX, LabeledPost
@@ -15,7 +15,7 @@ def main(settings: TailSettings, arguments: Namespace) -> int:
     as_json = arguments.json or not sys.stdout.isatty()
     topic = arguments.topic or settings.labeled_topic
     last = None if arguments.from_beginning else arguments.last
-    with suppress(KeyboardInterrupt), follow(settings.brokers, topic, last) as consumer:
+    with suppress(KeyboardInterrupt), follow(settings, topic, last) as consumer:
         for record in islice(consumer, arguments.count):
             write_lines([_line(record, as_json)])
     return 0
@@ -23,7 +23,7 @@ def main(settings: TailSettings, arguments: Namespace) -> int:
 
 def _line(record: Any, as_json: bool) -> bytes:
     """Show a JSON message as itself; wrap a dead letter or anything else, with key and headers."""
-    headers = {name: _text(value) for name, value in record.headers}
+    headers = {name: as_text(value) for name, value in record.headers}
     if record.value is not None and DEAD_HEADER_PREFIX + "reason" not in headers:
         if not as_json:
             with suppress(ValueError):
@@ -31,8 +31,6 @@ def _line(record: Any, as_json: bool) -> bytes:
         with suppress(ValueError):
             # A labeled post holds its input's fields one level down, under `extra`.
             return json_line(decode_json(record.value.decode(), MAX_DEPTH + 1))
-    return json_line({"key": _text(record.key), "value": _text(record.value), "headers": headers})
-
-
-def _text(data: bytes | None) -> str | None:
-    return None if data is None else data.decode("utf-8", "backslashreplace")
+    return json_line(
+        {"key": as_text(record.key), "value": as_text(record.value), "headers": headers}
+    )

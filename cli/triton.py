@@ -1,8 +1,8 @@
 from argparse import Namespace
 
-from madstream.ops.processes import require_free_port, until_stopped, watch
+from madstream.ops.processes import is_listening, require_free_port, until_stopped, watch
 from madstream.ops.settings import TritonSettings
-from madstream.ops.triton_server import check_servable, find_triton, serves_model, triton_server
+from madstream.ops.triton_server import check_servable, find_triton, triton_server
 
 
 def main(settings: TritonSettings, _: Namespace) -> int:
@@ -11,7 +11,7 @@ def main(settings: TritonSettings, _: Namespace) -> int:
     check_servable(settings)
     address = f"{settings.triton_host}:{settings.triton_port}"
     with until_stopped(), triton_server(install, settings, log=None) as triton:
-        triton.wait_until(lambda: serves_model(address))
+        triton.wait_until(lambda: is_listening(settings.triton_port, settings.triton_host))
         print(f"ready  triton={address}", flush=True)
         watch([triton])
     return 0

@@ -1,5 +1,6 @@
 """The model as Triton's Python backend runs it. Each version's model.py imports this class."""
 
+import traceback
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -21,29 +22,37 @@ class TritonPythonModel:
 
     def execute(self, requests: list[Any]) -> list[Any]:
         """Score the requests that Triton has batched together. A bad text fails only its own."""
+        try:
+            return self._score(requests)
+        except Exception as error:
+            if len(requests) > 1:
+                return [response for request in requests for response in self.execute([request])]
+            return [triton.InferenceResponse(error=self._refusal(error))]
+
+    def _score(self, requests: list[Any]) -> list[Any]:
         parsed = [_texts(request) for request in requests]
-        verdicts = iter(
-            self._moderator.score(
-                text for texts in parsed if not isinstance(texts, InvalidPost) for text in texts
-            )
-        )
+        verdicts = iter(self._moderator.score(text for texts in parsed for text in texts))
         responses = []
         for texts in parsed:
-            if isinstance(texts, InvalidPost):
-                error = triton.TritonError(
-                    f"{texts.reason}: {texts}", triton.TritonError.INVALID_ARG
-                )
-                responses.append(triton.InferenceResponse(error=error))
-            else:
-                rows = [[wire.encode_verdict(verdict)] for verdict in islice(verdicts, len(texts))]
-                tensor = triton.Tensor(wire.OUTPUT, np.array(rows, dtype=object))
-                responses.append(triton.InferenceResponse([tensor]))
+            rows = [[wire.encode_verdict(verdict)] for verdict in islice(verdicts, len(texts))]
+            tensor = triton.Tensor(wire.OUTPUT, np.array(rows, dtype=object))
+            responses.append(triton.InferenceResponse([tensor]))
         return responses
 
+    def _refusal(self, error: Exception) -> Any:
+        if isinstance(error, InvalidPost):
+            return triton.TritonError(f"{error.reason}: {error}", triton.TritonError.INVALID_ARG)
+        kind = type(error).__name__  # its message may quote the post
+        triton.Logger.log_error("".join([f"{kind}\n", *traceback.format_tb(error.__traceback__)]))
+        try:
+            wire.encode_verdict(self._moderator.score([wire.PROBE])[0])
+        except Exception as again:
+            return triton.TritonError(
+                f"the model fails on any post: {again!r}", triton.TritonError.UNAVAILABLE
+            )
+        return triton.TritonError(f"model_failed: {kind}", triton.TritonError.INTERNAL)
 
-def _texts(request: Any) -> list[str] | InvalidPost:
+
+def _texts(request: Any) -> list[str]:
     tensor = triton.get_input_tensor_by_name(request, wire.INPUT)
-    try:
-        return [wire.decode_text(data) for data in tensor.as_numpy().ravel()]
-    except InvalidPost as error:
-        return error
+    return [wire.decode_text(data) for data in tensor.as_numpy().ravel()]

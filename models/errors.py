@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import ValidationError
 
@@ -14,12 +14,20 @@ Reason = Literal[
     "missing_text",
     "text_not_string",
     "text_too_long",
+    "invalid_record",
+    "unknown_schema",
+    "model_failed",
     "output_too_large",
 ]
+STREAM_REASONS = [reason for reason in get_args(Reason) if reason != "invalid_row"]
 
 
 class MadstreamError(Exception):
     """A failure that the user can mend. Its message is one line with the cause and the cure."""
+
+
+class Unavailable(MadstreamError):
+    """A server does not answer now, and may later. An agent waits; other commands give up."""
 
 
 class InvalidPost(MadstreamError, ValueError):

@@ -1,10 +1,11 @@
 """The base of all settings, and the engine's own. Each description is its flag's help."""
 
+import json
 import os
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr
 
 VARIABLE_PREFIX = "MADSTREAM_"
 
@@ -17,8 +18,7 @@ class Settings(BaseModel):
 
     def environment(self, kind: type["Settings"]) -> dict[str, str]:
         """Return the variables that hand the settings of `kind` on to a child process."""
-        values = {name: getattr(self, name) for name in kind.model_fields}
-        return {variable(name): str(value) for name, value in values.items() if value is not None}
+        return {variable(name): _as_variable(getattr(self, name)) for name in kind.model_fields}
 
 
 class EngineSettings(Settings):
@@ -30,6 +30,15 @@ class EngineSettings(Settings):
 
 def variable(setting: str) -> str:
     return VARIABLE_PREFIX + setting.upper()
+
+
+def _as_variable(value: object) -> str:
+    """None is the empty string, which hides a variable that the child would inherit."""
+    if isinstance(value, SecretStr):
+        return value.get_secret_value()
+    if isinstance(value, tuple):
+        return json.dumps(value)
+    return "" if value is None else str(value)
 
 
 def from_environment(kind: type[Settings]) -> dict[str, str]:

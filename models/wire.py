@@ -10,6 +10,9 @@ from madstream.models.verdict import Verdict
 INPUT = "text"
 OUTPUT = "verdict"
 
+# A model that fails on this is broken, whatever else it was given. It runs the span code too.
+PROBE = "you idiot"
+
 
 def encode_text(text: str) -> bytes:
     # JSON can carry half an emoji. Refusing it would let any post slip past moderation.

@@ -26,8 +26,8 @@ def run_demo(settings: StackSettings, services: Sequence[Service]) -> Iterator[L
     """Put the samples on the input topic, and yield their verdicts from the labeled topic."""
     run = uuid.uuid4().hex[:4]
     posts = [Post(f"demo-{run}-{number}", text) for number, text in enumerate(SAMPLES, 1)]
-    with follow(settings.brokers, settings.labeled_topic, last=0) as consumer:
-        for _, failure in send_posts([posts], settings.brokers, settings):
+    with follow(settings.agent, settings.labeled_topic, last=0) as consumer:
+        for _, failure in send_posts([posts], settings.agent, settings):
             if failure:
                 raise MadstreamError(f"Kafka refused a sample post: {failure}")
         arrived: dict[bytes, bytes] = {}

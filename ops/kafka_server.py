@@ -5,10 +5,9 @@ import json
 import os
 import re
 import shutil
-import socket
 import subprocess
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -45,12 +44,23 @@ def find_java() -> str:
 
 @contextmanager
 def kafka_server(
-    java: str, jars: Sequence[Path], folder: Path, port: int, log: Path
+    java: str,
+    jars: Sequence[Path],
+    folder: Path,
+    port: int,
+    log: Path,
+    listeners: Mapping[str, int] | None = None,
+    properties: Mapping[str, object] | None = None,
 ) -> Iterator[Service]:
-    """Start a broker whose data is in `folder`. It is ready some time after it listens."""
+    """Start a broker whose data is in `folder`. It is ready some time after it listens.
+
+    `listeners` gives the ports of more listeners, each named after its security protocol.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     config = folder / "server.properties"
-    config.write_text(_properties(folder / "data", port), "ascii")
+    chosen = _properties(folder / "data", {"PLAINTEXT": port, **(listeners or {})})
+    chosen.update(properties or {})
+    config.write_text("".join(f"{name}={value}\n" for name, value in chosen.items()), "ascii")
     jvm = [java, *_JAVA_OPTIONS, "-cp", os.pathsep.join(map(str, jars))]
     if not (folder / "data" / "meta.properties").exists():
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
@@ -63,29 +73,28 @@ def kafka_server(
         yield service
 
 
-def is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((LOOPBACK, port)) == 0
-
-
-def _properties(data: Path, port: int) -> str:
+def _properties(data: Path, ports: Mapping[str, int]) -> dict[str, object]:
     controller = f"{LOOPBACK}:{free_port()}"
-    properties = {
+    listeners = ",".join(f"{protocol}://{LOOPBACK}:{port}" for protocol, port in ports.items())
+    protocols = ",".join(f"{protocol}:{protocol}" for protocol in ports)
+    return {
         "process.roles": "broker,controller",
         "node.id": 1,
         "controller.quorum.voters": f"1@{controller}",
         "controller.listener.names": "CONTROLLER",
-        "listeners": f"PLAINTEXT://{LOOPBACK}:{port},CONTROLLER://{controller}",
-        "advertised.listeners": f"PLAINTEXT://{LOOPBACK}:{port}",
+        "listeners": f"{listeners},CONTROLLER://{controller}",
+        "advertised.listeners": listeners,
+        "listener.security.protocol.map": f"{protocols},CONTROLLER:PLAINTEXT",
         "log.dirs": _escaped(str(data)),
         "group.initial.rebalance.delay.ms": 0,
+        "group.min.session.timeout.ms": 1000,
+        "log.cleaner.backoff.ms": 1000,
         "offsets.topic.num.partitions": 1,
         "offsets.topic.replication.factor": 1,
         "transaction.state.log.num.partitions": 1,
         "transaction.state.log.replication.factor": 1,
         "transaction.state.log.min.isr": 1,
     }
-    return "".join(f"{name}={value}\n" for name, value in properties.items())
 
 
 def _escaped(text: str) -> str:

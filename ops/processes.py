@@ -118,6 +118,11 @@ def require_free_port(host: str, port: int, flag: str) -> None:
         ) from None
 
 
+def is_listening(port: int, host: str = LOOPBACK) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((host, port)) == 0
+
+
 def free_port() -> int:
     with socket.create_server((LOOPBACK, 0)) as server:
         return int(server.getsockname()[1])

@@ -1,13 +1,19 @@
 """The settings of the local servers. Each description is its flag's help."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 import platformdirs
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from madstream.models.settings import EngineSettings, UserPath
-from madstream.stream.settings import KAFKA_PORT, LOOPBACK, TRITON_PORT, PipelineSettings
+from madstream.stream.settings import (
+    KAFKA_PORT,
+    LOOPBACK,
+    TRITON_PORT,
+    AgentSettings,
+    PipelineSettings,
+)
 
 Port = Annotated[int, Field(ge=1, le=65535)]
 
@@ -24,6 +30,20 @@ class TritonSettings(_ServerSettings):
         default=None, description="model repository to serve (default: the bundled one)"
     )
     triton_host: str = Field(default=LOOPBACK, description="address to listen on")
+    triton_server_cert_file: UserPath | None = Field(
+        default=None, description="PEM certificate with which to serve TLS"
+    )
+    triton_server_key_file: UserPath | None = Field(default=None, description="its PEM key")
+    triton_client_ca_file: UserPath | None = Field(
+        default=None, description="PEM authorities, one of which must have signed each client"
+    )
+
+    @model_validator(mode="after")
+    def _serve_tls_in_full(self) -> Self:
+        pair = [self.triton_server_cert_file, self.triton_server_key_file]
+        if (any(pair) or self.triton_client_ca_file) and not all(pair):
+            raise ValueError("TLS needs --triton-server-cert-file and --triton-server-key-file")
+        return self
 
 
 class StackSettings(_ServerSettings, PipelineSettings):
@@ -44,6 +64,12 @@ class StackSettings(_ServerSettings, PipelineSettings):
     @property
     def triton(self) -> str:
         return f"{LOOPBACK}:{self.triton_port}"
+
+    @property
+    def agent(self) -> AgentSettings:
+        """The settings of a client of this stack's servers, which speak plain text."""
+        pipeline = {name: getattr(self, name) for name in PipelineSettings.model_fields}
+        return AgentSettings(brokers=self.brokers, triton=self.triton, **pipeline)
 
     @property
     def repository(self) -> Path:

@@ -8,25 +8,24 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from madstream.models.errors import MadstreamError
+from madstream.models.settings import variable
 from madstream.models.version import bundled_repository
+from madstream.models.wire import PROBE
 from madstream.ops.kafka_jars import fetch_kafka
-from madstream.ops.kafka_server import find_java, is_listening, kafka_server
-from madstream.ops.processes import Service, require_free_port, running
+from madstream.ops.kafka_server import find_java, kafka_server
+from madstream.ops.processes import Service, is_listening, require_free_port, running
 from madstream.ops.settings import StackSettings, TritonSettings
 from madstream.ops.triton_server import (
     check_servable,
     find_triton,
     score_one,
-    serves_model,
     triton_server,
 )
 from madstream.stream.logs import AGENT_READY
 from madstream.stream.policy import Policy
 from madstream.stream.settings import LOOPBACK, AgentSettings
 from madstream.stream.terms import read_terms
-from madstream.stream.topics import ensure_topics
-
-_PROBE = "you idiot"
+from madstream.stream.topics import ensure_pipeline_topics
 
 
 @contextmanager
@@ -36,6 +35,8 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
         raise MadstreamError("Kafka and Triton cannot share a port: change --kafka-port")
     require_free_port(LOOPBACK, settings.kafka_port, "--kafka-port")
     require_free_port(LOOPBACK, settings.triton_port, "--triton-port")
+    if settings.metrics_port and not settings.no_agent:
+        require_free_port(settings.metrics_host, settings.metrics_port, "--metrics-port")
     policy = Policy(settings, say)
     java, triton_install = find_java(), find_triton()
     serving = TritonSettings(
@@ -58,14 +59,12 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
             )
         )
         kafka.wait_until(lambda: is_listening(settings.kafka_port))
-        ensure_topics(
-            settings.brokers, settings.input_topic, settings.partitions, settings.output_topics
-        )
-        triton.wait_until(lambda: serves_model(settings.triton))
+        ensure_pipeline_topics(settings.agent)
+        triton.wait_until(lambda: is_listening(settings.triton_port))
         services = [kafka, triton]
         if not settings.no_agent:
-            # The agent warns of a setting that the model cannot serve, but only in its log.
-            policy.apply(_PROBE, score_one(settings.triton, _PROBE))
+            if policy.needs_heads:  # the agent warns of a missing one too, but only in its log
+                policy.apply(PROBE, score_one(settings.triton, PROBE))
             services.append(stack.enter_context(_agent(settings, logs / "agent.log")))
         yield services
 
@@ -73,7 +72,8 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
 @contextmanager
 def _agent(settings: StackSettings, log: Path) -> Iterator[Service]:
     command = [sys.executable, "-P", "-m", "madstream.cli", "run"]
-    environment = _with_terms_in_files(settings).environment(AgentSettings)
+    environment = _with_terms_in_files(settings).agent.environment(AgentSettings)
+    environment[variable("config")] = ""  # the file may hold the credentials of another cluster
     with running("the agent", command, log, environment) as agent:
         agent.wait_until(lambda: AGENT_READY.encode() in log.read_bytes())
         yield agent

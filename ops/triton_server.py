@@ -22,7 +22,8 @@ from madstream.models.verdict import MODEL_NAME, Verdict
 from madstream.models.version import Version, bundled_repository
 from madstream.ops.processes import Service, running
 from madstream.ops.settings import TritonSettings
-from madstream.stream.triton import CHANNEL_OPTIONS, text_tensor
+from madstream.stream.replica import CHANNEL_OPTIONS, text_tensor
+from madstream.stream.security import tls_context
 
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
@@ -62,6 +63,12 @@ def check_servable(settings: TritonSettings) -> None:
             f"{repository} is not a model repository: it needs {MODEL_NAME}/config.pbtxt"
         )
     Version.open(repository)
+    if settings.triton_server_cert_file:
+        tls_context(
+            settings.triton_client_ca_file,
+            settings.triton_server_cert_file,
+            settings.triton_server_key_file,
+        )
     if settings.device == "cuda":
         with needs_extra("--device cuda", "cuda"):
             from madstream.models.torch_engine import require_cuda
@@ -72,7 +79,7 @@ def check_servable(settings: TritonSettings) -> None:
 def triton_server(
     install: TritonInstall, settings: TritonSettings, log: Path | None
 ) -> Iterator[Service]:
-    """Start Triton with only its gRPC service. It is ready once `serves_model` says so."""
+    """Start Triton with only its gRPC service. It listens once it has loaded the model."""
     settings.cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="triton-", dir=settings.cache) as name:
         # The backend puts its paths on a shell's command line with no quotes, so it is given
@@ -93,6 +100,7 @@ def triton_server(
             "--allow-metrics=false",
             "--disable-auto-complete-config",
             "--exit-timeout-secs=5",
+            *_tls_options(settings),
         ]
         environment = {
             **settings.environment(EngineSettings),
@@ -104,12 +112,17 @@ def triton_server(
             yield service
 
 
-def serves_model(address: str) -> bool:
-    with InferenceServerClient(address, channel_args=CHANNEL_OPTIONS) as client:
-        try:
-            return bool(client.is_model_ready(MODEL_NAME, client_timeout=2))
-        except InferenceServerException:
-            return False
+def _tls_options(settings: TritonSettings) -> list[str]:
+    if not settings.triton_server_cert_file:
+        return []
+    options = [
+        "--grpc-use-ssl=true",
+        f"--grpc-server-cert={settings.triton_server_cert_file}",
+        f"--grpc-server-key={settings.triton_server_key_file}",
+    ]
+    if clients := settings.triton_client_ca_file:
+        options += ["--grpc-use-ssl-mutual=true", f"--grpc-root-cert={clients}"]
+    return options
 
 
 def score_one(address: str, text: str) -> Verdict:

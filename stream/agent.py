@@ -2,21 +2,30 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Any, cast
+from contextlib import AsyncExitStack, suppress
+from typing import Any, NoReturn, cast
 
 import structlog
 from faust import Stream
 
 from madstream.models.errors import InvalidPost
 from madstream.models.post import Post
+from madstream.stream import metrics
+from madstream.stream.decoding import Decoder
 from madstream.stream.faust_app import App, Event
-from madstream.stream.messages import Headers, Source, decode_post
+from madstream.stream.messages import Headers, Source
 from madstream.stream.policy import Policy
-from madstream.stream.routing import Input, Output, Router
+from madstream.stream.publisher import Publisher
+from madstream.stream.routing import Input, Refused, Scored
 from madstream.stream.settings import PipelineSettings
 from madstream.stream.triton import TritonClient
 
 log = structlog.get_logger()
+
+_SCORING_GRACE_SECONDS = 3
+_PUBLISHING_GRACE_SECONDS = 3
+
+Scoring = asyncio.Task[list[Scored | Refused]]
 
 
 class Agent:
@@ -27,68 +36,92 @@ class Agent:
     3. It waits until the broker has acked every one of them.
     4. Only then does it ack the inputs, which lets Faust commit their offsets.
 
-    Neither loop catches an error. One that fails ends the process, and the group reads
-    everything unacked again.
+    A step whose server is down waits for it. Neither loop catches an error: one that fails ends
+    the process, and the group reads everything unacked again.
     """
 
     def __init__(
         self,
         app: App,
+        decoder: Decoder,
         triton: TritonClient,
         policy: Policy,
-        router: Router,
+        publisher: Publisher,
         settings: PipelineSettings,
     ):
         self._app = app
+        self._decoder = decoder
         self._triton = triton
         self._policy = policy
-        self._router = router
+        self._publisher = publisher
         self._settings = settings
         self._room = asyncio.Semaphore(settings.batches_in_flight)
-        self._batches: asyncio.Queue[tuple[Sequence[Event], asyncio.Task[list[Output]]]] = (
-            asyncio.Queue()
-        )
+        self._batches: asyncio.Queue[tuple[Sequence[Event], Scoring]] = asyncio.Queue()
+        self._scoring: set[Scoring] = set()
+        self._publishing = asyncio.Lock()
 
     async def consume(self, stream: Stream[Any]) -> None:
         wait = self._settings.batch_wait_ms / 1000
-        async for events in stream.noack_take(self._settings.batch_size, within=wait):
+        async for taken in stream.noack_take(self._settings.batch_size, within=wait):
             await self._room.acquire()
-            self._batches.put_nowait((events, asyncio.create_task(self._score(events))))
-
-    async def _score(self, events: Sequence[Event]) -> list[Output]:
-        decoded = [self._decode(event) for event in events if event.message.value is not None]
-        texts = [post.text for _, post in decoded if isinstance(post, Post)]
-        verdicts = map(self._policy.apply, texts, await self._triton.score(texts))
-        outputs = []
-        for received, post in decoded:
-            if isinstance(post, Post):
-                outputs += self._router.scored(received, post, next(verdicts))
+            if events := [event for event in taken if self._app.holds(event)]:
+                scoring = asyncio.create_task(self._score(events))
+                self._scoring.add(scoring)
+                self._batches.put_nowait((events, scoring))
             else:
-                outputs += self._router.dead(received, post)
-        if dead := sum(output.topic == self._settings.dead_topic for output in outputs):
-            log.warning("dead letters", topic=self._settings.dead_topic, count=dead)
-        return outputs
+                self._room.release()
 
-    def _decode(self, event: Event) -> tuple[Input, Post | InvalidPost]:
-        message = event.message
-        source = Source(topic=message.topic, partition=message.partition, offset=message.offset)
-        headers = list(cast(Headers, message.headers or []))
-        received = Input(source, message.key, cast(bytes, message.value), headers)
-        try:
-            return received, decode_post(received.value, source, self._settings)
-        except InvalidPost as problem:
-            return received, problem
+    async def _score(self, events: Sequence[Event]) -> list[Scored | Refused]:
+        inputs = [_input(event) for event in events if event.message.value is not None]
+        posts = await self._decoder.decode(inputs)
+        outcomes = iter(await self._triton.score([p.text for p in posts if isinstance(p, Post)]))
+        results: list[Scored | Refused] = []
+        for received, post in zip(inputs, posts, strict=True):
+            if isinstance(post, InvalidPost):
+                results.append(Refused(received, post))
+            elif isinstance(outcome := next(outcomes), InvalidPost):
+                results.append(Refused(received, outcome))
+            else:
+                results.append(Scored(received, post, self._policy.apply(post.text, outcome)))
+        return results
 
-    async def publish(self) -> None:
-        send = self._app.producer.send
+    async def publish(self) -> NoReturn:
         while True:
-            events, scoring = await self._batches.get()
-            deliveries = [
-                await send(out.topic, out.key, out.value, out.partition, None, out.headers)
-                for out in await scoring
-            ]
-            for delivery in deliveries:  # `send` only enqueues
-                await delivery
-            for event in events:
-                self._app.finish(event)
+            await self._publish(*await self._batches.get())
             self._room.release()
+
+    async def _publish(self, events: Sequence[Event], scoring: Scoring) -> None:
+        await asyncio.wait([scoring])
+        self._scoring.remove(scoring)
+        async with self._publishing:
+            if not self._app.holds(events[0]):
+                return
+            results = scoring.result()
+            outputs = await self._publisher.publish(results)
+            self._app.finish(events)
+        metrics.count_published(results, outputs)
+        if dead := sum(output.reason is not None for output in outputs):
+            log.warning("dead letters", topic=self._settings.dead_topic, count=dead)
+
+    async def let_go(self) -> None:
+        """Before a rebalance or a stop, finish what is soon finished, and give up the rest.
+
+        A batch that is being sent gets longer, since giving it up would duplicate it.
+        """
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._app.wait_for_acks(), _SCORING_GRACE_SECONDS)
+        async with AsyncExitStack() as between_batches:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_PUBLISHING_GRACE_SECONDS):
+                    await between_batches.enter_async_context(self._publishing)
+            if count := self._app.give_up_unacked():
+                log.warning("posts given up; the group will read them again", count=count)
+            for scoring in self._scoring:
+                scoring.cancel()
+
+
+def _input(event: Event) -> Input:
+    message = event.message
+    source = Source(topic=message.topic, partition=message.partition, offset=message.offset)
+    headers = list(cast(Headers, message.headers or []))
+    return Input(source, message.key, cast(bytes, message.value), headers, message.timestamp or 0)

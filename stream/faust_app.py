@@ -1,36 +1,67 @@
-"""The Faust app, with every correction that faust-streaming 0.15.3 needs.
+"""The Faust app, with every correction that faust-streaming 0.15.3 and aiokafka 0.14.0 need.
 
-They reach into Faust's internals, so its version is pinned. tests/test_faust_app.py has a test
-for each.
+They reach into the internals of both, so the versions are pinned. tests/test_faust_app.py has a
+test for each, or names the one that does.
 """
 
-from collections.abc import Mapping
-from typing import Any, cast
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar, cast
 
 import faust
 from aiokafka import AIOKafkaConsumer
+from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from aiokafka.errors import GroupAuthorizationFailedError, KafkaError
+from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, EventT, Message
 
 from madstream.models.errors import MadstreamError
+from madstream.stream.security import kafka_options
 from madstream.stream.settings import AgentSettings
-from madstream.stream.topics import TopicShape
 
 Event = EventT[Any]
+T = TypeVar("T")
 
 _NO_OFFSET = -1
-_PRODUCER_BATCH_BYTES = 256 * 1024
+_MOST_HELD_BYTES = 16 * 2**20
+_POLL_SECONDS = 0.01
+_RECONNECT_SECONDS = 0.25
+_LAG_TIMEOUT_SECONDS = 10
+
+
+class _Reach(NamedTuple):
+    """How far a partition is fetched. Between the two lie only markers and aborted records."""
+
+    last_record: int
+    position: int
 
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._last_fetched: dict[TP, int] = {}
+        self.reach: dict[TP, _Reach] = {}
 
     def _create_worker_consumer(self, transport: driver.Transport) -> AIOKafkaConsumer:
-        """Skip aborted records. Faust does so only in its exactly-once mode, which is unsound."""
-        consumer = super()._create_worker_consumer(transport)
-        consumer._isolation_level = "read_committed"
+        """Faust reads aborted records, and drops TLS from a login that is not set up its way."""
+        settings = cast(App, self.app).settings
+        consumer = AIOKafkaConsumer(
+            **kafka_options(settings),
+            group_id=settings.group,
+            isolation_level="read_committed",
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            partition_assignment_strategy=[RoundRobinPartitionAssignor],
+            max_poll_records=2 * settings.batch_size,  # or it unpacks 50 MB at once
+            # An agent that left its group in a long outage of Triton would never join it again.
+            max_poll_interval_ms=float("inf"),
+            session_timeout_ms=int(1000 * settings.session_seconds),
+            heartbeat_interval_ms=int(1000 * min(1, settings.session_seconds / 3)),
+            rebalance_timeout_ms=30_000,
+            metadata_max_age_ms=30_000,  # how soon new partitions are noticed
+        )
+        _pause_after_a_failed_connection(consumer._client)
         return consumer
 
     async def seek_to_committed(self) -> Mapping[TP, int]:
@@ -43,16 +74,20 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             await self.call_thread(self._ensure_consumer().seek_to_beginning, *untouched)
         return committed
 
+    async def on_partitions_revoked(self, revoked: set[TP]) -> None:
+        await super().on_partitions_revoked(revoked)
+        self.reach.clear()
+
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         self._last_fetched.clear()
         await super().on_partitions_assigned(assigned, generation_id)
 
-    async def _fetch_records(self, *args: Any, **kwargs: Any) -> Any:
+    async def _fetch_records(self, consumer: AIOKafkaConsumer, *args: Any, **kwargs: Any) -> Any:
         """Link each record to the offset fetched before it, so that `finish` sees one go missing.
 
         The link rides in `checksum`, which today's record format leaves empty.
         """
-        fetched = await super()._fetch_records(*args, **kwargs)
+        fetched = await super()._fetch_records(consumer, *args, **kwargs)
         for tp, records in fetched.items():
             if records[0].offset < (cast(_Consumer, self.consumer)._committed_offset.get(tp) or 0):
                 # Faust would drop every record until the offsets passed their old height.
@@ -60,7 +95,29 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             for record in records:
                 record.checksum = self._last_fetched.get(tp, _NO_OFFSET)
                 self._last_fetched[tp] = record.offset
+        if not consumer._subscription.reassignment_in_progress:
+            assignment = consumer._subscription.subscription.assignment
+            for tp in assignment.tps:
+                if (state := assignment.state_value(tp)).has_valid_position:
+                    self.reach[tp] = _Reach(self._last_fetched.get(tp, _NO_OFFSET), state.position)
         return fetched
+
+    async def run(self, job: Callable[[Any], Coroutine[Any, Any, T]]) -> T:
+        """Run a job on aiokafka's consumer. Faust's own way queues it behind a stuck commit."""
+        running = asyncio.run_coroutine_threadsafe(job(self._ensure_consumer()), self.thread_loop)
+        return await asyncio.wrap_future(running)
+
+
+def _pause_after_a_failed_connection(client: Any) -> None:
+    """While the broker is down, aiokafka would try again at once, on all of a core."""
+    connect = client._get_conn
+
+    async def connect_or_pause(*args: Any, **kwargs: Any) -> Any:
+        if (connection := await connect(*args, **kwargs)) is None:
+            await asyncio.sleep(_RECONNECT_SECONDS)
+        return connection
+
+    client._get_conn = connect_or_pause
 
 
 class _Consumer(driver.Consumer):
@@ -71,83 +128,189 @@ class _Consumer(driver.Consumer):
     The agent finishes each partition in order, so its last offset is all there is to know.
     """
 
+    _thread: _ConsumerThread
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._finished: dict[TP, int] = {}
+        self._held_bytes = 0
 
     def _new_consumer_thread(self) -> _ConsumerThread:
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
     async def on_partitions_revoked(self, revoked: set[TP]) -> None:
-        await super().on_partitions_revoked(revoked)  # waits for the batches in flight, and commits
-        self._finished.clear()  # a partition may come back as that of a new topic
+        await super().on_partitions_revoked(revoked)  # calls `wait_empty`
+        # A partition may come back as that of a new topic.
+        self._finished.clear()
+        self._committed_offset.clear()
+
+    async def wait_empty(self) -> None:
+        """Faust waits for acks without a deadline, so a Triton outage would hold up the group."""
+        await cast(App, self.app).let_go()
+        await self.maybe_wait_for_commit_to_finish()  # or Faust takes that one for this one
+        await self.commit()
+
+    async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:  # noqa: ASYNC109
+        """Faust bounds the count of messages in memory, and not their size."""
+        while self.unacked and self._held_bytes > _MOST_HELD_BYTES:  # noqa: ASYNC110
+            await asyncio.sleep(_POLL_SECONDS)
+        if not self.unacked:
+            self._held_bytes = 0  # a rebalance drops messages that are never finished
+        fetched = await super()._getmany(active_partitions, timeout)
+        for records in fetched.values():
+            self._held_bytes += sum(record.serialized_value_size for record in records)
+        return fetched
+
+    def on_buffer_full(self, tp: TP) -> None:
+        """A full queue holds the fetcher back already. Faust would also put it to sleep for 1 s."""
 
     def finish(self, message: Message) -> None:
         finished = self._finished.get(message.tp, _NO_OFFSET)
         if finished < cast(int, message.checksum) < message.offset:
             raise RuntimeError(f"Faust dropped offset {message.checksum!r} of {message.tp}")
         self._finished[message.tp] = max(finished, message.offset)
+        self._held_bytes -= message.serialized_value_size
+
+    def ack(self, message: Message) -> bool:
+        message.acked = True
+        self.unacked.discard(message)
+        return True
+
+    def _filter_tps_with_pending_acks(self, topics: Any = None) -> Any:
+        return self._finished.keys() | self._thread.reach.copy().keys()
 
     def _new_offset(self, tp: TP) -> int | None:
-        had_acks = bool(self._acked[tp])
-        self._acked[tp].clear()
-        self._acked_index[tp].clear()
-        return self._finished[tp] + 1 if had_acks and tp in self._finished else None
+        finished = self._finished.get(tp, _NO_OFFSET)
+        reach = self._thread.reach.get(tp)
+        beyond = reach.position if reach and reach.last_record == finished else 0
+        return max(finished + 1, beyond) or None
+
+    async def _commit_offsets(
+        self, offsets: Mapping[TP, int], start_new_transaction: bool = True
+    ) -> bool:
+        """Faust records a refused commit as made, and then never makes it."""
+        assigned = self.assignment()
+        offsets = {tp: offset for tp, offset in offsets.items() if tp in assigned}
+        if done := bool(offsets) and await self._commit(offsets):
+            self._committed_offset.update(offsets)
+        return done
 
     async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
         """Gaps need no record."""
 
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """Faust's own watch raises in a rebalance. stream/health.py does its job."""
 
-class _Producer(driver.Producer):
-    def _settings_extra(self) -> Mapping[str, Any]:
-        """Without idempotence, a retried send is written twice. Faust has no setting for it."""
-        return {"acks": "all", "enable_idempotence": True}
+    async def measure_lag(self, consumer: AIOKafkaConsumer) -> dict[TP, int] | None:
+        try:
+            # Faust never asks for these, so that its worker stays up and idle after one.
+            consumer._coordinator.check_errors()
+        except GroupAuthorizationFailedError:
+            raise MadstreamError(
+                f"Kafka denies access to the group {self.app.conf.id!r}: "
+                "grant the rights that docs/security.md lists"
+            ) from None
+        if self.app.rebalancing or not consumer._subscription.subscription.assignment:
+            return None
+        done = {tp: self._committed_offset.get(tp) for tp in consumer.assignment()}
+        try:
+            async with asyncio.timeout(_LAG_TIMEOUT_SECONDS):
+                ends = await consumer.end_offsets(list(done))
+                done |= await consumer.beginning_offsets([tp for tp in done if not done[tp]])
+        except (KafkaError, TimeoutError):
+            return None
+        return {tp: max(0, end - (done[tp] or 0)) for tp, end in ends.items()}
 
 
 class _Transport(driver.Transport):
     Consumer = _Consumer
-    Producer = _Producer
+
+
+class _ConsumerOnly(BootStrategy):
+    """Faust's producer lets a later send pass a rejected one. stream/publisher.py has its own."""
+
+    enable_kafka_producer = False
 
 
 class App(faust.App):
+    BootStrategy = _ConsumerOnly
+
+    def __init__(self, settings: AgentSettings) -> None:
+        self.settings = settings
+        # Awaited before the partitions go, once no more events arrive.
+        self.let_go: Callable[[], Awaitable[None]] = self.wait_for_acks
+        self._leaving = False
+        super().__init__(
+            settings.group,
+            env={},  # or Faust's own variables, which other programs may set, would win
+            key_serializer="raw",
+            value_serializer="raw",
+            web_enabled=False,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            broker_commit_interval=1.0,
+            stream_buffer_maxsize=2 * settings.batch_size,
+            stream_recovery_delay=0.0,
+        )
+
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker_consumer, self)
 
     def _create_directories(self) -> None:
         """Agents hold no state; Faust would make a folder for it in the working directory."""
 
-    def finish(self, event: Event) -> None:
-        """Ack an input whose outputs the broker has. Call it in each partition's order."""
-        cast(_Consumer, self.consumer).finish(event.message)
-        event.ack()
+    @property
+    def _reader(self) -> _Consumer:
+        return cast(_Consumer, self.consumer)
+
+    @property
+    def _has_joined(self) -> bool:
+        return self.rebalancing_count > 0
+
+    @property
+    def commits(self) -> Iterable[int | None]:
+        """The committed offsets, which change as long as the agent makes progress."""
+        return list(self._reader._committed_offset.values())
+
+    def holds(self, event: Event) -> bool:
+        """Whether an input is still this agent's to finish."""
+        return not (event.message.acked or self._leaving)
+
+    def finish(self, events: Sequence[Event]) -> None:
+        """Ack inputs whose outputs the broker has. Call it in each partition's order."""
+        reader = self._reader
+        for event in filter(self.holds, events):
+            reader.finish(event.message)
+            event.ack()
+
+    async def wait_for_acks(self) -> None:
+        while self._reader.unacked:  # noqa: ASYNC110
+            await asyncio.sleep(_POLL_SECONDS)
+
+    def give_up_unacked(self) -> int:
+        """Leave every input that is not finished to its partition's next reader."""
+        return sum(map(self._reader.ack, list(self._reader.unacked)))
+
+    async def lag(self) -> dict[TP, int] | None:
+        """Return each held partition's lag, or None out of the group or out of a broker's reach."""
+        return (
+            await self._reader._thread.run(self._reader.measure_lag) if self._has_joined else None
+        )
+
+    async def leave(self) -> None:
+        """Let go, commit, and leave the group.
+
+        Faust's `stop` drops its last commit if another agent leaves at the same time.
+        """
+        if self._has_joined:
+            self.consumer.stop_flow()
+            self.flow_control.suspend()
+            await self.let_go()
+            self._leaving = True  # a rebalance would start the flow again
+            await self._reader.wait_empty()
+            await self._reader._thread.run(lambda consumer: consumer._coordinator.close())
 
     async def wait_for_crash(self) -> None:
         """Wait until a part of Faust fails, which otherwise leaves the process up and idle."""
         await self._crashed.wait()
         raise self.crash_reason or RuntimeError("Faust crashed")
-
-
-def create_app(settings: AgentSettings, topics: Mapping[str, TopicShape]) -> App:
-    limits = [topics[name].max_message_bytes for name in settings.output_topics]
-    return App(
-        settings.group,
-        broker=[f"kafka://{broker}" for broker in settings.brokers.split(",")],
-        env={},  # or variables such as BROKER_URL, which other programs set, would win
-        broker_client_id="madstream",
-        key_serializer="raw",
-        value_serializer="raw",
-        web_enabled=False,
-        topic_allow_declare=False,
-        topic_disable_leader=True,
-        table_standby_replicas=0,  # selects Kafka's round-robin assignor
-        consumer_auto_offset_reset="earliest",
-        consumer_metadata_max_age_ms=30_000,  # how soon new partitions are noticed
-        broker_commit_interval=1.0,
-        broker_session_timeout=15.0,
-        stream_buffer_maxsize=2 * settings.batch_size,
-        stream_recovery_delay=0.0,
-        producer_linger=0.005,
-        producer_request_timeout=60.0,
-        producer_max_batch_size=min(_PRODUCER_BATCH_BYTES, *limits),
-        producer_max_request_size=max(limits),
-    )

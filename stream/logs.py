@@ -6,19 +6,20 @@ import sys
 import structlog
 
 AGENT_READY = "agent ready"
+SERVING_METRICS = "serving metrics and health checks"
 
 _REPEAT_SECONDS = 5
 
 
 class _DropRepeats(logging.Filter):
-    """While the broker is down, aiokafka logs the same two lines a thousand times a second."""
+    """While the broker is down, the Kafka clients log the same few lines at every attempt."""
 
     def __init__(self) -> None:
         super().__init__()
         self._last_written: dict[tuple[str, int], float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if not record.name.startswith("aiokafka"):
+        if not record.name.startswith(("aiokafka", "kafka")):
             return True
         origin = (record.pathname, record.lineno)
         if record.created - self._last_written.get(origin, 0) < _REPEAT_SECONDS:

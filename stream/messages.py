@@ -22,6 +22,10 @@ class Source(BaseModel):
     partition: int
     offset: int
 
+    @property
+    def position(self) -> str:
+        return f"{self.topic}:{self.partition}:{self.offset}"
+
 
 class Message(BaseModel):
     model_config = ConfigDict(
@@ -64,10 +68,9 @@ def decode_post(value: bytes, source: Source, settings: InputSettings) -> Post:
         text = value.decode("utf-8")
     except UnicodeDecodeError as error:
         raise InvalidPost("invalid_utf8", f"not valid UTF-8 at byte {error.start + 1}") from None
-    position = f"{source.topic}:{source.partition}:{source.offset}"
     if settings.input_format == "text":
-        return Post(position, text)
-    return take_post(decode_json(text), settings.id_path, settings.text_path, position)
+        return Post(source.position, text)
+    return take_post(decode_json(text), settings.id_path, settings.text_path, source.position)
 
 
 def encode_post(post: Post, settings: InputSettings) -> bytes:
@@ -77,7 +80,9 @@ def encode_post(post: Post, settings: InputSettings) -> bytes:
     return encode_json(as_document(post, settings.id_path, settings.text_path))
 
 
-def dead_letter_headers(problem: InvalidPost, source: Source) -> Headers:
-    """Return the headers that a dead letter has after the original's."""
+def dead_letter_headers(problem: InvalidPost, source: Source, truncated: bool = False) -> Headers:
+    """Return the headers that a dead letter has after the original's. The reason comes first."""
     facts = {"reason": problem.reason, "detail": problem, **source.model_dump()}
+    if truncated:
+        facts["truncated"] = "true"
     return [(DEAD_HEADER_PREFIX + name, str(value).encode()) for name, value in facts.items()]

@@ -62,6 +62,11 @@ class Policy:
         if self._allow_swearing:
             self._needing_heads.append("allow_swearing")
 
+    @property
+    def needs_heads(self) -> bool:
+        """Whether a setting depends on categories or a target, which not every model gives."""
+        return bool(self._needing_heads)
+
     def apply(self, text: str, verdict: Verdict) -> Verdict:
         """Return the model's verdict on `text` with this policy's `flagged` in it."""
         if self._is_default:

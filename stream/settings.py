@@ -1,16 +1,19 @@
 """The settings of everything that talks to Kafka. Each description is its flag's help."""
 
 import json
+import re
 from collections.abc import Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, cast
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
-from madstream.models.settings import Settings, UserPath, variable
+from madstream.models.settings import Settings, UserPath
 
 LOOPBACK = "127.0.0.1"
 KAFKA_PORT = 9092
 TRITON_PORT = 8001
+
+_TOPIC_NAME = r"^[A-Za-z0-9._-]{1,249}$"
 
 
 def _check_address(address: str) -> str:
@@ -21,7 +24,25 @@ def _check_address(address: str) -> str:
 
 
 def _check_addresses(addresses: str) -> str:
-    return ",".join(map(_check_address, addresses.split(",")))
+    return ",".join(dict.fromkeys(map(_check_address, addresses.split(","))))
+
+
+def _check_topics(topics: str) -> str:
+    names = dict.fromkeys(name.strip() for name in topics.split(","))
+    if not all(re.fullmatch(_TOPIC_NAME, name) for name in names):
+        raise ValueError("a topic's name has 1 to 249 letters, digits, dots, dashes or underscores")
+    return ",".join(names)
+
+
+def _join(values: object) -> object:
+    is_list = isinstance(values, list) and all(isinstance(value, str) for value in values)
+    return ",".join(cast(list[str], values)) if is_list else values
+
+
+def _check_registry(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s@,]+", url):
+        raise ValueError("write it as https://HOST:PORT, with no user name or password in it")
+    return url
 
 
 def _refuse_boolean(threshold: object) -> object:
@@ -56,7 +77,12 @@ def _check_term(term: str) -> str:
     return " ".join(term.split())
 
 
-Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+# Marks a comma-separated setting that a repeated flag or a TOML array can give too.
+SEVERAL = BeforeValidator(_join)
+
+Addresses = Annotated[str, AfterValidator(_check_addresses), SEVERAL]
+Topic = Annotated[str, Field(pattern=_TOPIC_NAME)]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Threshold = Annotated[
     float, Field(ge=0, le=1, allow_inf_nan=False), BeforeValidator(_refuse_boolean)
 ]
@@ -68,9 +94,91 @@ TermList = Annotated[
 
 
 class BrokerSettings(Settings):
-    brokers: Annotated[str, AfterValidator(_check_addresses)] = Field(
+    brokers: Addresses = Field(
         default=f"{LOOPBACK}:{KAFKA_PORT}", description="Kafka brokers: HOST:PORT, comma-separated"
     )
+    kafka_timeout_seconds: Seconds = Field(
+        default=10, description="longest wait for a first broker; an agent then tries again"
+    )
+    kafka_protocol: Literal["PLAINTEXT", "SSL", "SASL_SSL", "SASL_PLAINTEXT"] | None = Field(
+        default=None,
+        description="Kafka's security.protocol (default: SASL_SSL with a user name, "
+        "SSL with a certificate, else PLAINTEXT)",
+    )
+    kafka_ca_file: UserPath | None = Field(
+        default=None, description="PEM authorities to check the brokers by (default: the system's)"
+    )
+    kafka_cert_file: UserPath | None = Field(
+        default=None, description="PEM certificate to show the brokers, for mutual TLS"
+    )
+    kafka_key_file: UserPath | None = Field(
+        default=None, description="its PEM key (default: in --kafka-cert-file)"
+    )
+    kafka_key_password: SecretStr | None = Field(default=None, description="the key's password")
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = Field(
+        default=None, description="how to log in to Kafka (default: PLAIN)"
+    )
+    kafka_username: str | None = Field(default=None, min_length=1, description="SASL user name")
+    kafka_password: SecretStr | None = Field(default=None, description="SASL password")
+    kafka_password_file: UserPath | None = Field(
+        default=None, description="file that holds the SASL password"
+    )
+
+    @property
+    def security_protocol(self) -> str:
+        if self.kafka_protocol:
+            return self.kafka_protocol
+        if self.kafka_username:
+            return "SASL_SSL"
+        return "SSL" if self.kafka_ca_file or self.kafka_cert_file else "PLAINTEXT"
+
+    @model_validator(mode="after")
+    def _use_every_credential(self) -> Self:
+        """Half of a login, or a certificate that goes unused, must not end in plain text."""
+        protocol = self.security_protocol
+        passwords = [given for given in (self.kafka_password, self.kafka_password_file) if given]
+        logs_in = protocol.startswith("SASL")
+        if logs_in or self.kafka_username or self.kafka_sasl_mechanism or passwords:
+            if not self.kafka_username or len(passwords) != 1:
+                raise ValueError(
+                    "SASL needs --kafka-username, and either --kafka-password or "
+                    "--kafka-password-file"
+                )
+            if not logs_in:
+                raise ValueError(f"--kafka-protocol {protocol} has no login: choose SASL_SSL")
+        if (self.kafka_key_file or self.kafka_key_password) and not self.kafka_cert_file:
+            raise ValueError("a key for Kafka needs its certificate: set --kafka-cert-file")
+        if (self.kafka_ca_file or self.kafka_cert_file) and not protocol.endswith("SSL"):
+            raise ValueError(
+                f"--kafka-protocol {protocol} uses no certificate: choose SSL or SASL_SSL"
+            )
+        return self
+
+
+class TritonClientSettings(Settings):
+    triton: Addresses = Field(
+        default=f"{LOOPBACK}:{TRITON_PORT}",
+        description="gRPC address of each Triton: HOST:PORT, comma-separated",
+    )
+    triton_tls: bool = Field(
+        default=False, description="use TLS to Triton, as any of its files below does too"
+    )
+    triton_ca_file: UserPath | None = Field(
+        default=None, description="PEM authorities to check Triton by (default: the public ones)"
+    )
+    triton_cert_file: UserPath | None = Field(
+        default=None, description="PEM certificate to show Triton, for mutual TLS"
+    )
+    triton_key_file: UserPath | None = Field(default=None, description="its PEM key")
+    triton_timeout_seconds: Seconds = Field(
+        default=120, description="longest wait for a request to be scored"
+    )
+
+    @model_validator(mode="after")
+    def _pair_the_key(self) -> Self:
+        if bool(self.triton_cert_file) != bool(self.triton_key_file):
+            raise ValueError("--triton-cert-file and --triton-key-file go together: set both")
+        return self
 
 
 class PathSettings(Settings):
@@ -79,11 +187,42 @@ class PathSettings(Settings):
 
 
 class InputSettings(PathSettings):
-    input_topic: Topic = Field(default="posts", description="topic of the posts to score")
-    input_format: Literal["json", "text"] = Field(
-        default="json", description="whether a message is a JSON object or the bare text"
+    input_topic: Annotated[str, AfterValidator(_check_topics), SEVERAL] = Field(
+        default="posts", description="topics of the posts to score, comma-separated"
+    )
+    input_format: Literal["json", "text", "avro", "protobuf"] = Field(
+        default="json", description="how a message holds its post"
     )
     partitions: int = Field(default=4, ge=1, description="partitions of a new input topic")
+
+    @property
+    def input_topics(self) -> list[str]:
+        return self.input_topic.split(",")
+
+    @property
+    def needs_registry(self) -> bool:
+        return self.input_format in ("avro", "protobuf")
+
+
+class RegistrySettings(InputSettings):
+    registry_url: Annotated[str, AfterValidator(_check_registry)] | None = Field(
+        default=None, description="the Schema Registry of Avro or Protobuf input"
+    )
+    registry_ca_file: UserPath | None = Field(
+        default=None, description="PEM authorities to check it by (default: the public ones)"
+    )
+    registry_login: SecretStr | None = Field(default=None, description="its USER:PASSWORD")
+
+    @model_validator(mode="after")
+    def _check_registry_use(self) -> Self:
+        if self.needs_registry and not self.registry_url:
+            raise ValueError(f"--input-format {self.input_format} needs --registry-url")
+        is_secure = (self.registry_url or "").startswith("https:")
+        if (self.registry_login or self.registry_ca_file) and not is_secure:
+            raise ValueError("--registry-login and --registry-ca-file need an https --registry-url")
+        if self.registry_login and ":" not in self.registry_login.get_secret_value():
+            raise ValueError("write --registry-login as USER:PASSWORD")
+        return self
 
 
 class PolicySettings(Settings):
@@ -122,22 +261,35 @@ class PolicySettings(Settings):
         default=None, description="file of more terms for --never-flag, one a line"
     )
 
-    def environment(self, kind: type[Settings]) -> dict[str, str]:
-        lists = {"always_flag", "never_flag"} & kind.model_fields.keys()
-        return super().environment(kind) | {
-            variable(name): json.dumps(getattr(self, name)) for name in lists
-        }
+
+class DeadLetterSettings(Settings):
+    dead_topic: Topic = Field(default="posts.dead", description="topic of what cannot be scored")
+    group: str = Field(default="madstream", min_length=1, description="the agents' consumer group")
 
 
-class PipelineSettings(PolicySettings, InputSettings):
+class DeadSettings(DeadLetterSettings, BrokerSettings):
+    pass
+
+
+class PipelineSettings(PolicySettings, DeadLetterSettings, RegistrySettings):
     labeled_topic: Topic = Field(default="posts.labeled", description="topic of every verdict")
     flagged_topic: Topic = Field(default="posts.flagged", description="topic of flagged posts")
     spans_topic: Topic = Field(default="posts.spans", description="topic of toxic spans")
-    dead_topic: Topic = Field(default="posts.dead", description="topic of what cannot be scored")
-    group: str = Field(default="madstream", min_length=1, description="the agents' consumer group")
     batch_size: int = Field(default=256, ge=1, description="most posts in a batch")
     batch_wait_ms: float = Field(default=10, gt=0, description="longest wait for a batch to fill")
     batches_in_flight: int = Field(default=8, ge=1, description="batches being scored at once")
+    session_seconds: Seconds = Field(
+        default=15, ge=1, le=60, description="silence after which the group gives up an agent"
+    )
+    stuck_seconds: Seconds = Field(
+        default=300, description="time without progress after which liveness fails"
+    )
+    metrics_host: str = Field(
+        default=LOOPBACK, min_length=1, description="address of the metrics and health checks"
+    )
+    metrics_port: int = Field(
+        default=0, ge=0, le=65535, description="their port; 0 takes a free one, named in the log"
+    )
 
     @property
     def output_topics(self) -> list[str]:
@@ -145,13 +297,11 @@ class PipelineSettings(PolicySettings, InputSettings):
 
     @model_validator(mode="after")
     def _keep_topics_apart(self) -> Self:
-        topics = [self.input_topic, *self.output_topics]
+        topics = [*self.input_topics, *self.output_topics]
         if len(set(topics)) < len(topics):
-            raise ValueError("the input topic and each output topic need names of their own")
+            raise ValueError("the input topics and each output topic need names of their own")
         return self
 
 
-class AgentSettings(PipelineSettings, BrokerSettings):
-    triton: Annotated[str, AfterValidator(_check_address)] = Field(
-        default=f"{LOOPBACK}:{TRITON_PORT}", description="Triton's gRPC address: HOST:PORT"
-    )
+class AgentSettings(PipelineSettings, TritonClientSettings, BrokerSettings):
+    pass

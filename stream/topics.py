@@ -5,75 +5,120 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from kafka import KafkaAdminClient
+from kafka import KafkaAdminClient, errors
 from kafka.admin import ConfigResource, ConfigResourceType
-from kafka.errors import KafkaError, TopicAlreadyExistsError
 
-from madstream.models.errors import MadstreamError
+from madstream.models.errors import MadstreamError, Unavailable
+from madstream.stream.backoff import Backoff
+from madstream.stream.security import check_certificate, kafka_options
+from madstream.stream.settings import AgentSettings, BrokerSettings
 
 # A post at the length limit takes up to 1.2 MB as escaped JSON, and its spans up to 5.5 MB more.
 INPUT_BYTES = 2 * 2**20
 OUTPUT_BYTES = 8 * 2**20
 
 _SIZE_LIMIT = "max.message.bytes"
-_CONNECT_TIMEOUT_MS = 10_000
+_CLEANUP = "cleanup.policy"
+_LOGIN_ERRORS = (errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError)
 
 
 @dataclass(frozen=True)
 class TopicShape:
     partitions: int
     max_message_bytes: int
+    compacted: bool = False
+    guessed: bool = False  # whether the broker keeps the topic's configuration from us
 
 
 @contextmanager
-def connect(client_type: Any, brokers: str, **options: Any) -> Iterator[Any]:
+def connect(client_type: Any, broker: BrokerSettings, **options: Any) -> Iterator[Any]:
     """Open a kafka-python client, and turn its failures into one-line errors."""
+    options |= kafka_options(broker)
     try:
-        client = client_type(
-            bootstrap_servers=brokers.split(","),
-            bootstrap_timeout_ms=_CONNECT_TIMEOUT_MS,
-            **options,
-        )
-    except KafkaError:
+        client = client_type(bootstrap_timeout_ms=1000 * broker.kafka_timeout_seconds, **options)
+    except _LOGIN_ERRORS:
         raise MadstreamError(
-            f"no Kafka broker answers at {brokers}: start one with `madstream up`, or set --brokers"
+            f"Kafka at {broker.brokers} refused the login of {broker.kafka_username!r}: "
+            "check the password and --kafka-sasl-mechanism"
+        ) from None
+    except errors.KafkaError:
+        for address in options["bootstrap_servers"] if "ssl_context" in options else []:
+            check_certificate(address, options["ssl_context"])
+        raise Unavailable(
+            f"no Kafka broker answers at {broker.brokers} over {broker.security_protocol}: start "
+            "one with `madstream up`, or check --brokers, --kafka-protocol and --kafka-cert-file"
         ) from None
     try:
         with closing(client):
             yield client
-    except KafkaError as error:
-        raise MadstreamError(f"Kafka at {brokers} failed: {error}") from None
+    except errors.AuthorizationError as error:
+        raise MadstreamError(
+            f"Kafka at {broker.brokers} denies access ({type(error).__name__}): "
+            "grant the rights that docs/security.md lists"
+        ) from None
+    except errors.KafkaError as error:
+        passing = error.retriable or isinstance(error, errors.KafkaTimeoutError)
+        kind = Unavailable if passing else MadstreamError
+        raise kind(f"Kafka at {broker.brokers} failed: {error}") from None
 
 
 def ensure_topics(
-    brokers: str, input_topic: str, partitions: int, outputs: Sequence[str] = ()
+    broker: BrokerSettings, inputs: Sequence[str], partitions: int, outputs: Sequence[str] = ()
 ) -> dict[str, TopicShape]:
-    """Describe each topic. A missing output is created with as many partitions as the input."""
-    with connect(KafkaAdminClient, brokers) as admin:
-        shapes = _ensure(admin, [input_topic], TopicShape(partitions, INPUT_BYTES))
-        actual = shapes[input_topic]
-        room = OUTPUT_BYTES + max(0, actual.max_message_bytes - INPUT_BYTES)
-        return shapes | _ensure(admin, outputs, TopicShape(actual.partitions, min(room, 2**31 - 1)))
+    """Describe each topic. A missing output is created as wide as the widest input."""
+    with connect(KafkaAdminClient, broker) as admin:
+        shapes = _ensure(admin, inputs, TopicShape(partitions, INPUT_BYTES))
+        widest = max(shape.partitions for shape in shapes.values())
+        largest = max(shape.max_message_bytes for shape in shapes.values())
+        room = min(OUTPUT_BYTES + max(0, largest - INPUT_BYTES), 2**31 - 1)
+        return shapes | _ensure(admin, outputs, TopicShape(widest, room))
+
+
+def ensure_pipeline_topics(settings: AgentSettings) -> dict[str, TopicShape]:
+    return ensure_topics(
+        settings, settings.input_topics, settings.partitions, settings.output_topics
+    )
+
+
+async def wait_for_topics(settings: AgentSettings) -> dict[str, TopicShape]:
+    """The same, but waiting without end for a broker to answer."""
+    return await Backoff().until_available("Kafka", lambda: ensure_pipeline_topics(settings))
 
 
 def _ensure(admin: Any, names: Sequence[str], new: TopicShape) -> dict[str, TopicShape]:
     if not names:
         return {}
+    _create(admin, sorted(set(names) - set(admin.list_topics())), new)
+    admin.wait_for_topics(list(names))
+    wanted = dict.fromkeys([_SIZE_LIMIT, _CLEANUP])
+    resources = [ConfigResource(ConfigResourceType.TOPIC, name, wanted) for name in names]
+    configs = admin.describe_configs(resources, config_filter="all")["topic"]
+    shapes = {}
+    for topic in admin.describe_topics(list(names)):
+        partitions = len(topic["partitions"])
+        if config := configs[topic["name"]]:
+            limit, cleanup = int(config[_SIZE_LIMIT]["value"]), config[_CLEANUP]["value"]
+            shapes[topic["name"]] = TopicShape(partitions, limit, "compact" in cleanup)
+        else:
+            shapes[topic["name"]] = TopicShape(partitions, new.max_message_bytes, guessed=True)
+    return shapes
+
+
+def _create(admin: Any, names: Sequence[str], new: TopicShape) -> None:
     options = {
         "num_partitions": new.partitions,
         "configs": {_SIZE_LIMIT: str(new.max_message_bytes)},
     }
-    for name in sorted(set(names) - set(admin.list_topics())):
-        with suppress(TopicAlreadyExistsError):  # another agent is starting too
-            admin.create_topics({name: options})
-    admin.wait_for_topics(list(names))
-    resources = [
-        ConfigResource(ConfigResourceType.TOPIC, name, {_SIZE_LIMIT: None}) for name in names
-    ]
-    configs = admin.describe_configs(resources, config_filter="all")["topic"]
-    return {
-        topic["name"]: TopicShape(
-            len(topic["partitions"]), int(configs[topic["name"]][_SIZE_LIMIT]["value"])
+    refused = []
+    for name in names:
+        try:
+            with suppress(errors.TopicAlreadyExistsError):  # another agent is starting too
+                admin.create_topics({name: options})
+        except (errors.AuthorizationError, errors.PolicyViolationError):
+            refused.append(name)
+    if refused:
+        raise MadstreamError(
+            f"Kafka neither shows nor lets this user create {', '.join(refused)}: have each "
+            f"created with {_SIZE_LIMIT}={new.max_message_bytes}, and grant the rights that "
+            "docs/security.md lists"
         )
-        for topic in admin.describe_topics(list(names))
-    }

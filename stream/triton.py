@@ -1,68 +1,81 @@
-"""The agent's client of Triton."""
+"""The agent's client of Triton: it balances, fails over, waits, and isolates a post that fails."""
 
 import asyncio
+import random
 from collections.abc import Sequence
 
-import numpy as np
-import structlog
-from tritonclient.grpc import InferInput
-from tritonclient.grpc.aio import InferenceServerClient
-from tritonclient.utils import InferenceServerException
-
-from madstream.models import wire
+from madstream.models.errors import InvalidPost, Unavailable
 from madstream.models.post import MAX_CHARACTERS, chunks
-from madstream.models.verdict import MODEL_NAME, Verdict
-
-log = structlog.get_logger()
+from madstream.models.verdict import Verdict
+from madstream.stream.replica import ModelFailed, Replica
+from madstream.stream.settings import TritonClientSettings
 
 # Within the model's max_batch_size, and small enough to be scored long before the timeout.
 _REQUEST_POSTS = 512
 _REQUEST_CHARACTERS = MAX_CHARACTERS
-_TIMEOUT_SECONDS = 120
-_FIRST_RETRY_SECONDS = 0.1
-_LONGEST_RETRY_SECONDS = 5.0
-
-CHANNEL_OPTIONS = [
-    ("grpc.max_send_message_length", -1),
-    ("grpc.max_receive_message_length", -1),
-    # gRPC would wait up to two minutes between attempts to reconnect.
-    ("grpc.max_reconnect_backoff_ms", 2000),
-    # gRPC would hand the posts to any proxy that the environment names, even for loopback.
-    ("grpc.enable_http_proxy", 0),
-]
-
-
-def text_tensor(texts: Sequence[str]) -> InferInput:
-    tensor = InferInput(wire.INPUT, [len(texts), 1], "BYTES")
-    tensor.set_data_from_numpy(np.array([[wire.encode_text(t)] for t in texts], dtype=object))
-    return tensor
+_STRIKES = 5
+_STRIKE_SECONDS = 0.05
 
 
 class TritonClient:
-    """Create it inside the event loop that will use it."""
+    """Create it inside the event loop that will use it, and keep `watch` running."""
 
-    def __init__(self, address: str) -> None:
-        self._address = address
-        self._client = InferenceServerClient(address, channel_args=CHANNEL_OPTIONS)
+    def __init__(self, settings: TritonClientSettings) -> None:
+        self.requests_scored = 0
+        self._available = asyncio.Event()
+        self._replicas = [
+            Replica(address, settings, self._note_change) for address in settings.triton.split(",")
+        ]
 
-    async def score(self, texts: Sequence[str]) -> list[Verdict]:
-        """Return a verdict for each text. While Triton fails, wait and retry without end."""
-        verdicts = []
+    @property
+    def can_score(self) -> bool:
+        return self._available.is_set()
+
+    async def watch(self) -> None:
+        await asyncio.gather(*(replica.watch() for replica in self._replicas))
+
+    async def score(self, texts: Sequence[str]) -> list[Verdict | InvalidPost]:
+        """Return each text's verdict, or the refusal of one that makes the model fail.
+
+        While no replica can score, this waits without end.
+        """
+        outcomes = []
         for chunk in chunks(texts, len, most_items=_REQUEST_POSTS, most_size=_REQUEST_CHARACTERS):
-            verdicts += await self._request(chunk)
-        return verdicts
+            outcomes += await self._request(chunk)
+        return outcomes
 
-    async def _request(self, texts: list[str]) -> list[Verdict]:
-        tensor = text_tensor(texts)
-        delay = _FIRST_RETRY_SECONDS
-        while True:
+    async def _request(self, texts: list[str]) -> list[Verdict | InvalidPost]:
+        """Halve a request that fails. A post is to blame only if it keeps failing alone."""
+        strikes = 0
+        while strikes < (_STRIKES if len(texts) == 1 else 1):
             try:
-                reply = await self._client.infer(
-                    MODEL_NAME, [tensor], client_timeout=_TIMEOUT_SECONDS
-                )
-            except InferenceServerException as error:
-                log.warning("waiting for Triton", triton=self._address, cause=str(error))
-                await asyncio.sleep(delay)
-                delay = min(2 * delay, _LONGEST_RETRY_SECONDS)
+                if verdicts := await self._attempt(texts):
+                    self.requests_scored += 1
+                    return list(verdicts)
+            except Unavailable:
+                strikes = 0
             else:
-                return [wire.decode_verdict(data) for data in reply.as_numpy(wire.OUTPUT).ravel()]
+                await asyncio.sleep(strikes * _STRIKE_SECONDS)
+                strikes += 1
+        if len(texts) == 1:
+            return [InvalidPost("model_failed", "the model fails on this post, and scores others")]
+        half = len(texts) // 2
+        left, right = await asyncio.gather(self._request(texts[:half]), self._request(texts[half:]))
+        return left + right
+
+    async def _attempt(self, texts: list[str]) -> list[Verdict] | None:
+        """Ask the least busy replica. None is a failure of one that then scores a probe."""
+        while not (up := [replica for replica in self._replicas if replica.is_up]):
+            await self._available.wait()
+        replica = min(up, key=lambda replica: (replica.load, random.random()))
+        try:
+            return await replica.score(texts)
+        except ModelFailed:
+            await replica.probe()
+            return None
+
+    def _note_change(self) -> None:
+        if any(replica.is_up for replica in self._replicas):
+            self._available.set()
+        else:
+            self._available.clear()

@@ -3,45 +3,68 @@
 import asyncio
 import os
 import signal
+from collections.abc import Coroutine
 from typing import Any, NoReturn
 
 import structlog
 
 from madstream.models.errors import MadstreamError
+from madstream.stream import metrics
 from madstream.stream.agent import Agent
-from madstream.stream.faust_app import create_app
-from madstream.stream.logs import AGENT_READY
+from madstream.stream.decoding import Decoder
+from madstream.stream.faust_app import App
+from madstream.stream.health import Health, Standing, serve
+from madstream.stream.logs import AGENT_READY, SERVING_METRICS
 from madstream.stream.policy import Policy
-from madstream.stream.routing import Router
+from madstream.stream.publisher import Publisher
 from madstream.stream.settings import AgentSettings
-from madstream.stream.topics import TopicShape, ensure_topics
+from madstream.stream.topics import wait_for_topics
 from madstream.stream.triton import TritonClient
 
 log = structlog.get_logger()
 
 _DRAIN_SECONDS = 8
+_LOOK_EVERY_SECONDS = 1
 
 
 def run_agent(settings: AgentSettings) -> None:
-    """Run one agent, and end the process when it stops.
+    """Run one agent, and end the process when it stops. Raises only for a bad setting."""
+    asyncio.run(_run(settings))
 
-    The end is a hard exit: Faust's own shutdown waits without a deadline for unacked inputs.
-    """
+
+async def _run(settings: AgentSettings) -> NoReturn:
     policy = Policy(settings, lambda cause: log.warning("policy not applied in full", cause=cause))
-    topics = ensure_topics(
-        settings.brokers, settings.input_topic, settings.partitions, settings.output_topics
-    )
-    asyncio.run(_run(settings, policy, topics))
+    app, decoder, triton = App(settings), Decoder(settings), TritonClient(settings)
+    health = Health(settings.stuck_seconds)
+    address = await serve(health, settings.metrics_host, settings.metrics_port)
+    log.info(SERVING_METRICS, address=address)
 
-
-async def _run(settings: AgentSettings, policy: Policy, topics: dict[str, TopicShape]) -> NoReturn:
-    app = create_app(settings, topics)
-    agent = Agent(app, TritonClient(settings.triton), policy, Router(settings, topics), settings)
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
 
-    @app.agent(app.topic(settings.input_topic))
+    async def work() -> None:
+        publisher = Publisher(settings, await wait_for_topics(settings))
+        _attach(Agent(app, decoder, triton, policy, publisher, settings), app)
+        health.start()
+        while True:
+            lag = await app.lag()
+            metrics.show_lag(lag or {})
+            health.observe(_standing(lag, app, decoder, triton, publisher))
+            await asyncio.sleep(_LOOK_EVERY_SECONDS)
+
+    _start(work())
+    _start(triton.watch())
+    await stopping.wait()
+    left, _ = await asyncio.wait([_start(app.leave())], timeout=_DRAIN_SECONDS)
+    if left:
+        log.info("agent stopped")
+    else:
+        log.warning("agent stopped before Kafka answered; the group may read some posts again")
+    os._exit(0)  # Faust's threads would keep the process up
+
+
+def _attach(agent: Agent, app: App) -> None:
     async def moderate(stream: Any) -> None:
         try:
             await agent.consume(stream)
@@ -49,27 +72,43 @@ async def _run(settings: AgentSettings, policy: Policy, topics: dict[str, TopicS
             _fail(error)
 
     async def announce(*_: object, **__: object) -> None:
-        partitions = sorted(tp.partition for tp in app.consumer.assignment())
-        log.info(AGENT_READY, topic=settings.input_topic, partitions=partitions)
+        held = sorted(app.consumer.assignment())
+        log.info(AGENT_READY, partitions=[f"{topic}:{partition}" for topic, partition in held])
 
-    app.on_rebalance_complete.connect(announce)
-    tasks = [
-        asyncio.create_task(job) for job in (app.start(), agent.publish(), app.wait_for_crash())
-    ]
-    for task in tasks:
-        task.add_done_callback(_fail_if_raised)
-
-    await stopping.wait()
-    drained, _ = await asyncio.wait([asyncio.create_task(app.stop())], timeout=_DRAIN_SECONDS)
-    if drained:
-        _fail_if_raised(drained.pop())
-        log.info("agent stopped")
-    else:
-        log.warning("agent stopped with posts in flight; the group will read them again")
-    os._exit(0)
+    app.agent(app.topic(*app.settings.input_topics))(moderate)
+    app.let_go = agent.let_go
+    app.on_rebalance_complete.connect(announce, weak=False)
+    for job in (app.start(), agent.publish(), app.wait_for_crash()):
+        _start(job)
 
 
-def _fail_if_raised(task: asyncio.Task[None]) -> None:
+def _standing(
+    lag: dict[Any, int] | None,
+    app: App,
+    decoder: Decoder,
+    triton: TritonClient,
+    publisher: Publisher,
+) -> Standing:
+    registry = "the Schema Registry" if decoder.is_waiting else None
+    return Standing(
+        lag=None if lag is None else sum(lag.values()),
+        progress=(app.commits, triton.requests_scored),
+        waiting_for=registry if triton.can_score else "Triton",
+        rejected=publisher.is_failing,
+    )
+
+
+_tasks: list[asyncio.Task[Any]] = []  # the loop itself keeps only weak references
+
+
+def _start(job: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+    """Run a job whose failure ends the process."""
+    _tasks.append(task := asyncio.create_task(job))
+    task.add_done_callback(_fail_if_raised)
+    return task
+
+
+def _fail_if_raised(task: asyncio.Task[Any]) -> None:
     if error := asyncio.CancelledError() if task.cancelled() else task.exception():
         _fail(error)
 

@@ -129,5 +129,5 @@ def test_what_is_missing_gets_one_line(tmp_path):
         madstream("triton", "--repo", tmp_path, "--triton-port", free_port())
     )
     assert "no Kafka broker" in error_line(
-        madstream("tail", "--brokers", f"127.0.0.1:{free_port()}")
+        madstream("tail", "--brokers", f"127.0.0.1:{free_port()}", "--kafka-timeout-seconds", 1)
     )

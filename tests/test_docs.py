@@ -3,11 +3,10 @@
 import json
 import re
 from pathlib import Path
-from typing import get_args
 
 from madstream.cli.main import COMMANDS
 from madstream.cli.settings import flag
-from madstream.models.errors import Reason
+from madstream.models.errors import STREAM_REASONS
 from madstream.models.post import MAX_CHARACTERS
 from madstream.stream.messages import LabeledPost
 from madstream.stream.schemas import schemas
@@ -41,7 +40,7 @@ def test_every_setting_recipe_key_and_reason_is_explained():
     for name, words in [
         ("docs/settings.md", settings),
         ("docs/training.md", Recipe.model_fields),
-        ("docs/messages.md", set(get_args(Reason)) - {"invalid_row"}),
+        ("docs/messages.md", STREAM_REASONS),
     ]:
         assert [word for word in words if f"`{word}`" not in page(name)] == []
 

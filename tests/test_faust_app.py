@@ -1,14 +1,17 @@
-"""Each test fails without one of the corrections in stream/faust_app.py."""
+"""Each test fails without one of the corrections in stream/faust_app.py.
+
+Those of the login are in test_security.py, and those of letting go in test_delivery.py.
+"""
 
 import asyncio
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 from faust.types import TP, Message
 
-from madstream.stream.faust_app import create_app
+from madstream.stream.faust_app import App
 from madstream.stream.settings import AgentSettings
-from madstream.stream.topics import TopicShape
 from tests.processes import wait_for
 from tests.topics import post
 
@@ -17,33 +20,35 @@ def in_app(check, settings=None):
     settings = settings or AgentSettings()
 
     async def run():
-        app = create_app(settings, dict.fromkeys(settings.output_topics, TopicShape(1, 2**20)))
+        app = App(settings)
         app.finalize()
         return await check(app)
 
     return asyncio.run(run())
 
 
-def test_aborted_records_are_skipped_and_commits_cross_the_gaps(pipeline):
+def test_aborted_records_are_skipped_and_commits_cross_every_gap_and_the_last_marker(pipeline):
     with pipeline.producer(transactional_id=pipeline.settings.group) as producer:
         producer.init_transactions()
-        for number in range(200):
+        # Partition 0 ends on a commit, 1 on an abort, and 2 has nothing but an abort.
+        for number, partition in enumerate([0] * 100 + [1] * 5 + [0] * 3 + [2]):
             producer.begin_transaction()
-            producer.send(pipeline.topic("input"), post(number, "hello"), partition=0).get()
+            producer.send(pipeline.topic("input"), post(number, "hello"), partition=partition).get()
             producer.abort_transaction() if number % 4 == 0 else producer.commit_transaction()
-    pipeline.send([post("last", "hello")], partition=0)
-    pipeline.agent()
+    agent = pipeline.agent()
     pipeline.drain()
-    expected = [str(number) for number in range(200) if number % 4]
-    assert [record.json["id"] for record in pipeline.read("labeled")] == [*expected, "last"]
+    scored = sorted(int(record.json["id"]) for record in pipeline.read("labeled"))
+    assert scored == [number for number in range(109) if number % 4]
+    assert len(pipeline.committed()) == 3
+    wait_for(lambda: agent.get("/health/ready")[0] == 200 and agent.metric("lag_offsets") == 0)
 
 
 def message(offset, after):
-    return Message("posts", 0, offset, 0, 0, [], None, b"", after, tp=TP("posts", 0))
+    return Message("posts", 0, offset, 0, 0, [], None, b"", after, 0, 0, tp=TP("posts", 0))
 
 
 def finish(app, message):
-    app.finish(SimpleNamespace(message=message, ack=lambda: app.consumer.ack(message)))
+    app.finish([SimpleNamespace(message=message, ack=lambda: app.consumer.ack(message))])
 
 
 def test_only_what_the_agent_finished_is_committed():
@@ -86,12 +91,68 @@ def test_records_are_linked_and_a_partition_with_no_commit_is_rewound(pipeline):
 
 
 def test_fausts_own_variables_are_ignored(monkeypatch):
-    monkeypatch.setenv("BROKER_URL", "kafka://127.0.0.1:1")
+    monkeypatch.setenv("BROKER_COMMIT_INTERVAL", "600")
 
     async def check(app):
-        return [url.port for url in app.conf.broker]
+        return app.conf.broker_commit_interval
 
-    assert in_app(check) == [9092]
+    assert in_app(check) == 1
+
+
+def test_a_refused_commit_is_made_again():
+    async def check(app):
+        app.consumer.assignment = lambda: {TP("posts", 0)}
+        app.consumer._commit = AsyncMock(side_effect=[False, True])
+        finish(app, message(0, after=-1))
+        return [await app.consumer.commit() for _ in range(3)]
+
+    assert in_app(check) == [False, True, False]
+
+
+def test_fetching_waits_while_too_many_bytes_are_unfinished():
+    async def check(app):
+        large = message(0, after=-1)
+        large.serialized_value_size = 20 * 2**20
+        app.consumer._thread.getmany = AsyncMock(return_value={large.tp: [large]})
+        await app.consumer._getmany({large.tp}, 1)
+        app.consumer.track_message(large)
+        _, waiting = await asyncio.wait(
+            [asyncio.create_task(app.consumer._getmany({large.tp}, 1))], timeout=0.1
+        )
+        finish(app, large)
+        return [await fetch for fetch in waiting]
+
+    assert len(in_app(check)) == 1
+
+
+def test_a_full_queue_takes_no_partition_off_the_fetcher():
+    async def check(app):
+        app.consumer._set_active_tps({TP("posts", 0)})
+        app.consumer.on_buffer_full(TP("posts", 0))
+        return app.consumer._get_active_partitions()
+
+    assert in_app(check) == {TP("posts", 0)}
+
+
+def test_fausts_own_watch_does_not_crash_on_a_partition_that_is_gone():
+    async def check(app):
+        app.consumer.assignment = lambda: {TP("posts", 0)}
+        await app.consumer.verify_all_partitions_active()
+        return app.crash_reason
+
+    assert in_app(check) is None
+
+
+def test_the_consumer_pauses_between_connections_and_never_leaves_for_being_idle():
+    async def check(app):
+        consumer = app.consumer._thread._create_worker_consumer(app.transport)
+        attempt = asyncio.create_task(consumer._client.ready(1))  # a broker that it cannot find
+        await asyncio.sleep(0.01)
+        paused = not attempt.done()
+        await consumer.stop()
+        return paused, await attempt, consumer._max_poll_interval_ms
+
+    assert in_app(check) == (True, False, float("inf"))
 
 
 def test_a_gap_takes_no_memory():
@@ -100,15 +161,6 @@ def test_a_gap_takes_no_memory():
         return any(app.consumer._gap.values())
 
     assert not in_app(check)
-
-
-def test_the_producer_is_idempotent():
-    async def check(app):
-        producer = app.producer._new_producer()
-        await producer.stop()
-        return producer._txn_manager  # aiokafka has one only when it numbers its batches
-
-    assert in_app(check) is not None
 
 
 def test_a_crash_inside_faust_is_raised():
@@ -120,11 +172,12 @@ def test_a_crash_inside_faust_is_raised():
         in_app(check)
 
 
-def test_an_agent_leaves_no_files_opens_no_port_and_makes_only_its_topics(pipeline):
+def test_an_agent_leaves_no_files_listens_only_on_loopback_and_makes_only_its_topics(pipeline):
     agent = pipeline.agent()
     wait_for(lambda: "agent ready" in agent.output)
     assert list(pipeline.folder.iterdir()) == [agent.log]
-    assert not [c for c in agent.process.net_connections() if c.status == "LISTEN"]
+    listening = [c.laddr.ip for c in agent.process.net_connections() if c.status == "LISTEN"]
+    assert listening == ["127.0.0.1"]
     assert {name for name in pipeline.admin.list_topics() if pipeline.settings.group in name} == {
         pipeline.topic("input"),
         *pipeline.settings.output_topics,

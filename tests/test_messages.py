@@ -1,12 +1,16 @@
 import json
+from types import SimpleNamespace
 
 import pytest
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
 from hypothesis import given
 from hypothesis import strategies as st
 
 from madstream.models import InvalidPost, MadstreamError, wire
 from madstream.models.post import MAX_CHARACTERS, Post, chunks
+from madstream.stream.dead_letters import DeadLetter
 from madstream.stream.messages import LabeledPost, Source, decode_post, encode_post
+from madstream.stream.publisher import fitting
 from madstream.stream.routing import Input, Router
 from madstream.stream.settings import InputSettings, PipelineSettings
 from madstream.stream.topics import TopicShape
@@ -123,7 +127,33 @@ def test_chunks_keep_every_item_in_order_within_bounds(items, most_items, most_s
     assert all(0 < len(chunk) <= most_items and sum(chunk[:-1]) < most_size for chunk in cut)
 
 
-def test_a_dead_letter_with_no_room_stops_the_agent_with_the_cure():
-    router = Router(PipelineSettings(), {"posts.dead": TopicShape(1, 1000)})
+def dead_letter(limit, key, value, headers):
+    router = Router(PipelineSettings(), {"posts.dead": TopicShape(1, limit)})
+    return router.dead(Input(SOURCE, key, value, headers), InvalidPost("invalid_json", "bad"))
+
+
+@given(st.integers(400, 3000), *[st.integers(0, 3000)] * 3)
+def test_a_dead_letter_always_fits_and_says_when_it_is_not_whole(limit, key, value, header):
+    original = (b"k" * key, b"v" * value, [("madstream.truncated", b"h" * header)])
+    out = dead_letter(limit, *original)
+    assert (
+        DefaultRecordBatchBuilder.estimate_size_in_bytes(out.key, out.value, out.headers) <= limit
+    )
+    record = SimpleNamespace(**out._asdict(), offset=0)
+    letter = DeadLetter.of(record)
+    assert (letter.source, letter.reason) == (SOURCE, "invalid_json")
+    assert letter.truncated == ((letter.key, letter.value, letter.headers) != original)
+    assert original[1].startswith(letter.value)
+
+
+def test_a_dead_topic_with_no_room_at_all_stops_the_agent_with_the_cure():
     with pytest.raises(MadstreamError, match=r"max\.message\.bytes"):
-        router.dead(Input(SOURCE, None, b"x" * 1000, []), InvalidPost("invalid_json", "bad"))
+        dead_letter(100, None, b"x", [])
+
+
+@given(st.lists(st.integers(1, 30)), st.integers(1, 40))
+def test_kafka_batches_keep_every_output_in_order_within_their_room(sizes, room):
+    outputs = [SimpleNamespace(size=size, number=n) for n, size in enumerate(sizes)]
+    batches = fitting(outputs, room)
+    assert [output for batch in batches for output in batch] == outputs
+    assert all(len(batch) == 1 or 0 < sum(o.size for o in batch) <= room for batch in batches)

@@ -3,7 +3,8 @@
 import json
 import os
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 from typing import NamedTuple
 
 from kafka import KafkaAdminClient, KafkaProducer
@@ -12,8 +13,11 @@ from kafka.errors import (
     CoordinatorNotAvailableError,
     NotCoordinatorError,
 )
+from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.audit import records
 from madstream.stream.clients import follow
+from madstream.stream.logs import AGENT_READY, SERVING_METRICS
 from madstream.stream.settings import AgentSettings
 from madstream.stream.topics import connect, ensure_topics
 from tests.processes import Background, madstream, wait_for
@@ -34,23 +38,53 @@ def post(identifier, text):
     return json.dumps({"id": str(identifier), "text": text}).encode()
 
 
+class Agent(Background):
+    @property
+    def events(self):
+        return [json.loads(line) for line in self.output.split("\n")[:-1]]
+
+    @property
+    def partitions(self):
+        """Those that it was last given."""
+        given = [event["partitions"] for event in self.events if event["event"] == AGENT_READY]
+        return given[-1] if given else []
+
+    def get(self, path):
+        """Return the status and the text of one of its pages."""
+        self.wait_for_output(SERVING_METRICS)
+        address = next(e["address"] for e in self.events if e["event"] == SERVING_METRICS)
+        with closing(HTTPConnection(address, timeout=30)) as connection:
+            connection.request("GET", path)
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+
+    def metric(self, name, **labels):
+        """Return the sum of the samples that have these labels."""
+        return sum(
+            sample.value
+            for family in text_string_to_metric_families(self.get("/metrics")[1])
+            for sample in family.samples
+            if sample.name == f"madstream_{name}" and labels.items() <= sample.labels.items()
+        )
+
+
 class Pipeline(ExitStack):
-    def __init__(self, stack, folder):
+    def __init__(self, stack, folder, **settings):
         super().__init__()
         name = uuid.uuid4().hex[:8]
         self.folder = folder
-        self.brokers = stack.brokers
         self.settings = AgentSettings(
             brokers=stack.brokers,
             triton=stack.triton,
             group=name,
+            **settings,
             **{
                 f"{kind}_topic": f"{name}.{kind}"
                 for kind in ("input", "labeled", "flagged", "spans", "dead")
             },
         )
         self.environment = os.environ | self.settings.environment(AgentSettings)
-        self.admin = self.enter_context(connect(KafkaAdminClient, self.brokers))
+        self.admin = self.enter_context(connect(KafkaAdminClient, self.settings))
 
     def topic(self, kind):
         return getattr(self.settings, f"{kind}_topic")
@@ -67,13 +101,13 @@ class Pipeline(ExitStack):
 
     def agent(self, *arguments, **variables):
         log = self.folder / f"agent-{uuid.uuid4().hex[:4]}.log"
-        return self.enter_context(
-            Background(log, "run", *arguments, env=self.environment | variables)
-        )
+        return self.enter_context(Agent(log, "run", *arguments, env=self.environment | variables))
 
     def producer(self, **options):
-        ensure_topics(self.brokers, self.topic("input"), 4)
-        return connect(KafkaProducer, self.brokers, max_request_size=2**21, linger_ms=20, **options)
+        ensure_topics(self.settings, [self.topic("input")], 4)
+        return connect(
+            KafkaProducer, self.settings, max_request_size=2**21, linger_ms=20, **options
+        )
 
     def send(self, values, **options):
         with self.producer() as producer:
@@ -84,7 +118,7 @@ class Pipeline(ExitStack):
     def end_offsets(self, kind):
         if self.topic(kind) not in self.admin.list_topics():
             return {}
-        with follow(self.brokers, self.topic(kind), last=0) as consumer:
+        with follow(self.settings, self.topic(kind), last=0) as consumer:
             return {
                 tp: end
                 for tp, end in consumer.end_offsets(list(consumer.assignment())).items()
@@ -108,10 +142,5 @@ class Pipeline(ExitStack):
 
     def read(self, kind):
         """Return all that the topic holds now, in each partition's order."""
-        total = self.count(kind)
-        records = []
-        with follow(self.brokers, self.topic(kind), last=None) as consumer:
-            while len(records) < total:
-                found = next(consumer)
-                records.append(Record(found.partition, found.key, found.value, found.headers))
-        return records
+        found = records(self.settings, self.topic(kind))
+        return [Record(one.partition, one.key, one.value, one.headers) for one in found]

@@ -1,0 +1,47 @@
+"""Start one agent behind a long backlog, and follow its memory until it has caught up."""
+
+import argparse
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from benchmarks.audit import audit
+from benchmarks.load import Load
+from benchmarks.result import peak_megabytes
+from benchmarks.rig import Rig
+
+_MOST_MEGABYTES = 300
+_STEPS = 10
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.backlog", description=__doc__)
+    parser.add_argument("--posts", type=int, default=1_000_000)
+    step = parser.parse_args().posts // _STEPS
+    if step < 1:
+        parser.error(f"give at least {_STEPS} posts")
+
+    with tempfile.TemporaryDirectory() as folder, Rig(Path(folder), tritons=1) as rig:
+        rig.start()
+        load = Load(rig.settings)
+        for _ in range(_STEPS):
+            load.send(step)
+        agent = rig.new_agent().service
+        print("| Posts committed | The agent's memory, MB |\n| --- | --- |")
+        for mark in range(step, load.ends.total() + 1, step):
+            while (committed := sum(rig.commits().values())) < mark:
+                agent.check_alive()
+                time.sleep(1)
+            resident = psutil.Process(agent.process.pid).memory_info().rss / 2**20
+            print(f"| {committed:,} | {resident:.0f} |", flush=True)
+        peak = peak_megabytes(agent.process.pid)
+        found = audit(rig.settings, load.label_of)
+    print(f"\npeak: {peak:.0f} MB, of {_MOST_MEGABYTES} allowed\n{found}")
+    return int(peak >= _MOST_MEGABYTES or not found.passed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

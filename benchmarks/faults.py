@@ -1,0 +1,145 @@
+"""The soak's faults. Each returns once its cause is gone, and does not wait for recovery."""
+
+import random
+import signal
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from kafka import KafkaAdminClient
+from kafka.admin import ConfigResource, ConfigResourceType
+
+from benchmarks.rig import Part, Rig
+from madstream.stream.settings import BrokerSettings
+from madstream.stream.topics import connect
+
+_TIMESTAMP_AGE = "message.timestamp.before.max.ms"
+
+
+class Faults:
+    def __init__(self, rig: Rig, rng: random.Random) -> None:
+        self.agents = [rig.new_agent(), rig.new_agent()]
+        self._rig = rig
+        self._random = rng
+        self.by_name: dict[str, Callable[[], None]] = {
+            "agent killed": self._kill_agent,
+            "agent killed, and again as it starts": self._kill_agent_twice,
+            "agent stopped": self._stop_agent,
+            "agent frozen past its session": self._freeze_agent,
+            "agent joins and another leaves": self._swap_agent,
+            "the same, with every Triton down": self._swap_agent_without_triton,
+            "one Triton killed": self._kill_triton,
+            "every Triton frozen": self._freeze_tritons,
+            "broker stopped": lambda: self._restart_broker(Part.stop),
+            "broker killed": lambda: self._restart_broker(Part.kill),
+            "sends rejected": self._reject_sends,
+        }
+
+    def check_agents(self) -> None:
+        """No fault may end an agent that it was not aimed at."""
+        for agent in self.agents:
+            agent.service.check_alive()
+
+    def _pause(self, least: float = 0.5, most: float = 3) -> None:
+        time.sleep(self._random.uniform(least, most))
+
+    def _kill_agent(self) -> None:
+        agent = self._random.choice(self.agents)
+        agent.kill()
+        agent.start()
+
+    def _kill_agent_twice(self) -> None:
+        agent = self._random.choice(self.agents)
+        agent.kill()
+        agent.start()
+        agent.wait_until_ready()
+        self._pause(0, 0.9)  # commits are a second apart
+        agent.kill()
+        agent.start()
+
+    def _stop_agent(self) -> None:
+        agent = self._random.choice(self.agents)
+        _stop_cleanly(agent)
+        agent.start()
+
+    def _freeze_agent(self) -> None:
+        session = self._rig.settings.session_seconds
+        with frozen([self._random.choice(self.agents)]):
+            self._pause(session + 1, session + 3)
+
+    def _swap_agent(self) -> None:
+        self.agents.append(self._rig.new_agent())
+        self.agents[-1].wait_until_ready()
+        self._pause(0, 1)
+        _stop_cleanly(self.agents.pop(0))
+
+    def _swap_agent_without_triton(self) -> None:
+        with _killed(self._rig.tritons):
+            self._swap_agent()
+
+    def _kill_triton(self) -> None:
+        with _killed([self._random.choice(self._rig.tritons)]):
+            self._pause()
+
+    def _freeze_tritons(self) -> None:
+        with frozen(self._rig.tritons):
+            self._pause(2, 8)
+
+    def _restart_broker(self, end: Callable[[Part], None]) -> None:
+        end(self._rig.broker)
+        self._pause()
+        self._rig.broker.start()
+        self._rig.broker.wait_until_ready()
+
+    def _reject_sends(self) -> None:
+        topic = self._random.choice(self._rig.settings.output_topics)
+        with rejecting(self._rig.settings, topic):
+            self._pause(1.5, 3)
+
+
+def configure(broker: BrokerSettings, topic: str, name: str, value: object) -> None:
+    """Change a topic, and wait until the broker shows the change."""
+    resource = ConfigResource(ConfigResourceType.TOPIC, topic, {name: str(value)})
+    with connect(KafkaAdminClient, broker) as admin:
+        admin.alter_configs([resource])
+        while True:
+            shown = admin.describe_configs([resource], config_filter="all")["topic"][topic]
+            if shown[name]["value"] == str(value):
+                return
+            time.sleep(0.05)
+
+
+@contextmanager
+def rejecting(broker: BrokerSettings, topic: str) -> Iterator[None]:
+    """Have the broker refuse a topic's messages as too old, which a producer does not retry."""
+    configure(broker, topic, _TIMESTAMP_AGE, 0)
+    yield
+    configure(broker, topic, _TIMESTAMP_AGE, 2**63 - 1)
+
+
+def _stop_cleanly(agent: Part) -> None:
+    agent.stop()
+    if agent.service.process.returncode != 0:
+        raise RuntimeError(f"an agent did not stop cleanly: see {agent.log}")
+
+
+@contextmanager
+def frozen(parts: Sequence[Part]) -> Iterator[None]:
+    for part in parts:
+        part.send(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for part in parts:
+            part.send(signal.SIGCONT)
+
+
+@contextmanager
+def _killed(parts: Sequence[Part]) -> Iterator[None]:
+    for part in parts:
+        part.kill()
+    yield
+    for part in parts:
+        part.start()
+    for part in parts:
+        part.wait_until_ready()

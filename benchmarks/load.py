@@ -1,0 +1,85 @@
+"""A seeded stream of posts, a few of them invalid, and the label that each must get."""
+
+import json
+import random
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+from kafka import KafkaProducer
+
+from benchmarks.rig import POISON
+from madstream.models import Moderator
+from madstream.stream.settings import AgentSettings
+from madstream.stream.topics import connect
+
+_TEXTS = [
+    "The ferry was late again this morning.",
+    "Thanks, that fixed it.",
+    "We are repainting the kitchen at the weekend.",
+    "Does the museum open on Mondays?",
+    "I liked the second book more than the first.",
+    "What a stupid moron.",
+    "shut up, you pathetic idiot",
+]
+_INVALID = [b'{"text": "cut sh', b'{"text": 7}', b'{"body": "no text"}', b"\xff"]
+_INVALID_SHARE = 0.01
+_FLOW_SECONDS = 8
+
+
+class Load:
+    def __init__(self, settings: AgentSettings, seed: int = 0, poison_share: float = 0) -> None:
+        self.ends: Counter[int] = Counter()
+        self._settings = settings
+        self._random = random.Random(seed)
+        self._poison_share = poison_share
+        verdicts = Moderator.load().score(_TEXTS)
+        self._labels = {text: one.label for text, one in zip(_TEXTS, verdicts, strict=True)}
+
+    def send(self, count: int) -> None:
+        """Deal `count` more posts to the partitions in turn, and wait for the broker's acks."""
+        with connect(KafkaProducer, self._settings, linger_ms=20) as producer:
+            for delivery in [self._deal(producer) for _ in range(count)]:
+                delivery.get()
+
+    @contextmanager
+    def flowing(self, most: int) -> Iterator[None]:
+        """Send posts at an even pace while the block runs, through any outage of the broker."""
+        done = threading.Event()
+
+        def trickle() -> list[Any]:
+            deliveries: list[Any] = []
+            while len(deliveries) < most and not done.wait(_FLOW_SECONDS / most):
+                deliveries.append(self._deal(producer))
+            return deliveries
+
+        with connect(KafkaProducer, self._settings, linger_ms=50) as producer:
+            producer.partitions_for(self._settings.input_topics[0])
+            with ThreadPoolExecutor(1) as pool:
+                sending = pool.submit(trickle)
+                try:
+                    yield
+                finally:
+                    done.set()
+            for delivery in sending.result():
+                delivery.get()
+
+    def _deal(self, producer: Any) -> Any:
+        number = self.ends.total()
+        partition = number % self._settings.partitions
+        self.ends[partition] += 1
+        topic = self._settings.input_topics[0]
+        return producer.send(topic, self._value(number), partition=partition)
+
+    def _value(self, number: int) -> bytes:
+        draw = self._random.random()
+        if draw < _INVALID_SHARE:
+            return self._random.choice(_INVALID)
+        text = POISON if draw > 1 - self._poison_share else self._random.choice(_TEXTS)
+        return json.dumps({"id": number, "text": text}).encode()
+
+    def label_of(self, value: bytes) -> str | None:
+        return None if value in _INVALID else self._labels.get(json.loads(value)["text"])

@@ -1,0 +1,85 @@
+"""Break a real pipeline again and again under load, and count what was lost and duplicated."""
+
+import argparse
+import random
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.audit import Audit, audit
+from benchmarks.faults import Faults
+from benchmarks.load import Load
+from benchmarks.rig import Rig
+from madstream.stream.settings import AgentSettings
+
+_POISON_SHARE = 0.0002
+
+
+class Soak(NamedTuple):
+    audit: Audit
+    recoveries: dict[str, list[float]]  # the seconds after each fault, by its name
+
+
+def soak(folder: Path, posts: int, count: int, seed: int, session_seconds: float) -> Soak:
+    """Give each fault an equal share of the posts. Every kind comes once before any repeats."""
+    rng = random.Random(seed)
+    recoveries = defaultdict(list)
+    with Rig(folder, tritons=2, session_seconds=session_seconds) as rig:
+        rig.start()
+        faults = Faults(rig, rng)
+        load = Load(rig.settings, seed, _POISON_SHARE)
+        names: list[str] = []
+        while len(names) < count:
+            names += rng.sample(list(faults.by_name), len(faults.by_name))
+        for number, name in enumerate(names[:count], 1):
+            for agent in faults.agents:
+                agent.wait_until_ready()
+            # A burst keeps batches in flight at the fault, and a steady flow goes on through it.
+            flow = posts // count // 4
+            load.send(posts * number // count - load.ends.total() - flow - rig.settings.partitions)
+            with load.flowing(flow):
+                time.sleep(rng.uniform(0, 0.3))
+                faults.by_name[name]()
+                ended = time.monotonic()
+            load.send(rig.settings.partitions)  # so that each has something to commit
+            rig.wait_for_commits(load.ends, faults.check_agents)
+            recoveries[name].append(time.monotonic() - ended)
+            print(f"{number:3}  {recoveries[name][-1]:5.1f} s  {name}", file=sys.stderr)
+        load.send(posts - load.ends.total())
+        rig.wait_for_commits(load.ends, faults.check_agents)
+        return Soak(audit(rig.settings, load.label_of), dict(recoveries))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
+    parser.add_argument("--posts", type=int, default=200_000)
+    parser.add_argument("--faults", type=int, default=50)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--session-seconds", type=float, default=AgentSettings().session_seconds)
+    arguments = parser.parse_args()
+    if not 0 < 100 * arguments.faults <= arguments.posts:
+        parser.error("give at least one fault, and 100 posts for each")
+
+    folder = Path(tempfile.mkdtemp(prefix="madstream-soak-"))
+    print(f"logs are in {folder}, and stay there if the soak fails", file=sys.stderr)
+    found, recoveries = soak(
+        folder, arguments.posts, arguments.faults, arguments.seed, arguments.session_seconds
+    )
+    print("\n| Fault | Times | Median recovery, s | Longest, s |\n| --- | --- | --- | --- |")
+    for name, times in sorted(recoveries.items()):
+        print(f"| {name} | {len(times)} | {statistics.median(times):.1f} | {max(times):.1f} |")
+    print()
+    for name, value in found._asdict().items():
+        print(f"{name.replace('_', ' ')}: {value:,}")
+    if found.passed:
+        shutil.rmtree(folder)
+    return int(not found.passed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

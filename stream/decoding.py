@@ -1,0 +1,47 @@
+"""Read the posts of a batch of inputs, in the input topics' format."""
+
+from collections.abc import Sequence
+
+from madstream.models.errors import InvalidPost, needs_extra
+from madstream.models.post import Post
+from madstream.stream.backoff import Backoff
+from madstream.stream.messages import decode_post
+from madstream.stream.routing import Input
+from madstream.stream.settings import RegistrySettings
+
+
+class Decoder:
+    def __init__(self, settings: RegistrySettings) -> None:
+        self._settings = settings
+        self._backoffs: set[Backoff] = set()
+        self._registry = None
+        if settings.needs_registry:
+            with needs_extra(f"--input-format {settings.input_format}", "registry"):
+                from madstream.stream.registry import Registry
+            self._registry = Registry(settings)
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a batch is held up by the Schema Registry."""
+        return any(backoff.has_waited for backoff in self._backoffs)
+
+    async def decode(self, inputs: Sequence[Input]) -> list[Post | InvalidPost]:
+        """While a schema cannot be fetched, this waits without end."""
+
+        def attempt() -> list[Post | InvalidPost]:
+            return [self._decode(received) for received in inputs]
+
+        if self._registry is None:
+            return attempt()
+        self._backoffs.add(backoff := Backoff())
+        try:
+            return await backoff.until_available("the Schema Registry", attempt)
+        finally:
+            self._backoffs.remove(backoff)
+
+    def _decode(self, received: Input) -> Post | InvalidPost:
+        try:
+            value = self._registry.as_json(received.value) if self._registry else received.value
+            return decode_post(value, received.source, self._settings)
+        except InvalidPost as problem:
+            return problem

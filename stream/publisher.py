@@ -1,0 +1,119 @@
+"""Send a batch's outputs until the broker has acked every one."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import structlog
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError, MessageSizeTooLargeError
+
+from madstream.stream import metrics
+from madstream.stream.backoff import Backoff
+from madstream.stream.routing import Input, Output, Refused, Router, Scored
+from madstream.stream.security import kafka_options
+from madstream.stream.settings import AgentSettings
+from madstream.stream.topics import TopicShape, wait_for_topics
+
+log = structlog.get_logger()
+
+_BATCH_BYTES = 256 * 1024
+_TIMEOUT_MS = 60_000
+
+
+class Publisher:
+    """Keeps one Kafka batch in flight on each partition, so that none passes a rejected one."""
+
+    def __init__(self, settings: AgentSettings, topics: Mapping[str, TopicShape]) -> None:
+        self.is_failing = False
+        self._settings = settings
+        self._topics = dict(topics)
+        self._producer: Any = None
+        # What rejections have shown of the topics whose limits are guessed.
+        self._largest_message: dict[str, int] = {}
+        self._largest_batch: dict[str, int] = {}
+
+    async def publish(self, results: Sequence[Scored | Refused]) -> list[Output]:
+        """Return the outputs once all are acked. While the broker fails, this retries without end.
+
+        Call it for one batch at a time.
+        """
+        acked: set[tuple[Input, str]] = set()
+        backoff = Backoff()
+        while True:
+            outputs = Router(self._settings, self._topics).route(results)
+            try:
+                await self._send([o for o in outputs if (o.received, o.topic) not in acked], acked)
+            except KafkaError as error:
+                log.warning("Kafka did not take a batch; trying again", cause=str(error))
+                metrics.SEND_FAILURES.inc()
+                self.is_failing = True
+                await backoff.wait()
+                await self._start_afresh()
+            else:
+                self.is_failing = False
+                return outputs
+
+    async def _send(self, outputs: list[Output], acked: set[tuple[Input, str]]) -> None:
+        if self._producer is None:
+            self._producer = AIOKafkaProducer(
+                **kafka_options(self._settings),
+                acks="all",
+                enable_idempotence=True,  # or a batch that it retries is written twice
+                max_batch_size=_BATCH_BYTES,
+                request_timeout_ms=_TIMEOUT_MS,
+            )
+            await self._producer.start()
+        queues: dict[tuple[str, int], list[Output]] = {}
+        for output in outputs:
+            queues.setdefault((output.topic, output.partition), []).append(output)
+        sends = [self._send_in_order(*place, queue, acked) for place, queue in queues.items()]
+        for failure in filter(None, await asyncio.gather(*sends, return_exceptions=True)):
+            raise failure
+
+    async def _send_in_order(
+        self, topic: str, partition: int, queue: list[Output], acked: set[tuple[Input, str]]
+    ) -> None:
+        shape = self._topics[topic]
+        room = min(shape.max_message_bytes, self._largest_batch.get(topic, _BATCH_BYTES))
+        for outputs in fitting(queue, room):
+            batch = self._producer.create_batch()
+            for out in outputs:
+                added = batch.append(
+                    timestamp=None, key=out.key, value=out.value, headers=out.headers
+                )
+                assert added is not None
+            try:
+                await (await self._producer.send_batch(batch, topic, partition=partition))
+            except MessageSizeTooLargeError:
+                size = sum(output.size for output in outputs)
+                if shape.guessed and len(outputs) > 1:
+                    self._largest_batch[topic] = size // 2
+                elif shape.guessed:
+                    self._largest_message[topic] = size - 1
+                raise
+            acked.update((output.received, topic) for output in outputs)
+
+    async def _start_afresh(self) -> None:
+        """A rejection leaves a gap in the producer's sequence, and may mean a changed topic."""
+        await self._producer.stop()
+        self._producer = None
+        topics = await wait_for_topics(self._settings)
+        for name, limit in self._largest_message.items():
+            if topics[name].guessed:
+                topics[name] = replace(topics[name], max_message_bytes=limit)
+        self._topics = topics
+
+
+def fitting(outputs: Sequence[Output], room: int) -> list[list[Output]]:
+    """Cut outputs, in order, into batches of at most `room` bytes. A larger one goes alone."""
+    batches: list[list[Output]] = []
+    left = -1
+    for output in outputs:
+        if output.size > left:
+            batches.append([])
+            left = room
+        batches[-1].append(output)
+        left -= output.size
+    return batches

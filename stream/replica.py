@@ -1,0 +1,138 @@
+"""One Triton server, and whether it can score now."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+import structlog
+from tritonclient.grpc import InferInput
+from tritonclient.grpc.aio import InferenceServerClient
+from tritonclient.utils import InferenceServerException
+
+from madstream.models import wire
+from madstream.models.errors import Unavailable
+from madstream.models.verdict import MODEL_NAME, Verdict
+from madstream.stream import metrics
+from madstream.stream.backoff import Backoff
+from madstream.stream.security import triton_options
+from madstream.stream.settings import TritonClientSettings
+
+log = structlog.get_logger()
+
+_PING_EVERY_SECONDS = 1
+_PING_TIMEOUT_SECONDS = 5
+_MODEL_STATUSES = {f"StatusCode.{name}" for name in ("INTERNAL", "INVALID_ARGUMENT", "UNKNOWN")}
+_DEAD_PROCESS = "is not healthy"  # how the Python backend tells, as INTERNAL, that a model's died
+
+CHANNEL_OPTIONS = [
+    ("grpc.max_send_message_length", -1),
+    ("grpc.max_receive_message_length", -1),
+    # gRPC would wait up to two minutes between attempts to reconnect.
+    ("grpc.max_reconnect_backoff_ms", 2000),
+    # With any keepalive, gRPC drops a connection to a lost machine in 20 seconds, not 15 minutes.
+    # Triton hangs up on more than one in five minutes.
+    ("grpc.keepalive_time_ms", 360_000),
+    # gRPC would hand the posts to any proxy that the environment names, even for loopback.
+    ("grpc.enable_http_proxy", 0),
+]
+
+
+class ModelFailed(Exception):
+    """The server is there and answered with an error, for which a text may be to blame."""
+
+
+def text_tensor(texts: Sequence[str]) -> InferInput:
+    tensor = InferInput(wire.INPUT, [len(texts), 1], "BYTES")
+    tensor.set_data_from_numpy(np.array([[wire.encode_text(t)] for t in texts], dtype=object))
+    return tensor
+
+
+class Replica:
+    """Down until `watch` has seen it score a probe. `on_change` is called with each change."""
+
+    def __init__(
+        self, address: str, settings: TritonClientSettings, on_change: Callable[[], object]
+    ) -> None:
+        self.is_up = False
+        self._address = address
+        self._timeout = settings.triton_timeout_seconds
+        self._on_change = on_change
+        self._deadlines: set[asyncio.Timeout] = set()
+        self._client = InferenceServerClient(
+            address, channel_args=CHANNEL_OPTIONS, **triton_options(settings)
+        )
+        self._latency = metrics.INFERENCE.labels(address)
+        self._failures = metrics.TRITON_FAILURES.labels(address)
+        metrics.TRITON_UP.labels(address).set_function(lambda: self.is_up)
+
+    @property
+    def load(self) -> int:
+        return len(self._deadlines)
+
+    async def score(self, texts: Sequence[str]) -> list[Verdict]:
+        """Raises ModelFailed, or Unavailable, after which the replica is down."""
+        started = time.perf_counter()
+        reply = await self._infer(texts)
+        self._latency.observe(time.perf_counter() - started)
+        return [wire.decode_verdict(data) for data in reply.as_numpy(wire.OUTPUT).ravel()]
+
+    async def probe(self) -> None:
+        """Raise Unavailable unless the model scores a text that is known to be good."""
+        try:
+            await self._infer([wire.PROBE])
+        except ModelFailed:
+            raise self._lost("the model fails on any post: see Triton's log") from None
+
+    async def watch(self) -> NoReturn:
+        backoff = Backoff()
+        while True:
+            try:
+                await self._ping()
+                if not self.is_up:
+                    await self.probe()
+                    log.info("Triton can score", triton=self._address)
+                    self.is_up, backoff = True, Backoff()
+                    self._on_change()
+            except Unavailable as error:
+                log.warning("waiting for Triton", triton=self._address, cause=str(error))
+                await backoff.wait()
+            else:
+                await asyncio.sleep(_PING_EVERY_SECONDS)
+
+    async def _ping(self) -> None:
+        """A frozen server fails this long before its requests time out, which then end too."""
+        try:
+            if await self._client.is_model_ready(MODEL_NAME, client_timeout=_PING_TIMEOUT_SECONDS):
+                return
+            cause = f"the model {MODEL_NAME} is not loaded"
+        except InferenceServerException as error:
+            cause = str(error)
+        for deadline in self._deadlines:
+            if not deadline.expired():
+                deadline.reschedule(0)
+        raise self._lost(cause)
+
+    async def _infer(self, texts: Sequence[str]) -> Any:
+        deadline = asyncio.timeout(self._timeout)
+        self._deadlines.add(deadline)
+        try:
+            async with deadline:
+                return await self._client.infer(MODEL_NAME, [text_tensor(texts)])
+        except TimeoutError:
+            raise self._lost("a request was not scored in time") from None
+        except InferenceServerException as error:
+            if error.status() in _MODEL_STATUSES and _DEAD_PROCESS not in error.message():
+                raise ModelFailed from None  # without the message, which may quote a post
+            raise self._lost(str(error)) from None
+        finally:
+            self._deadlines.remove(deadline)
+
+    def _lost(self, cause: str) -> Unavailable:
+        if self.is_up:
+            log.warning("Triton cannot score", triton=self._address, cause=cause)
+            self._failures.inc()
+            self.is_up = False
+            self._on_change()
+        return Unavailable(cause)
