@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
+import psutil
+
 from madstream.models.errors import MadstreamError
 from madstream.stream.settings import LOOPBACK
 
@@ -19,6 +21,7 @@ _PR_SET_PDEATHSIG = 1
 _START_SECONDS = 180
 _STOP_SECONDS = 12
 _POLL_SECONDS = 0.1
+_WATCH_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,13 @@ class Service:
 
     def check_alive(self) -> None:
         if (status := self.process.poll()) is not None:
-            raise self._failure(f"exited with status {status}")
+            raise self.failure(f"exited with status {status}")
+
+    def dead_children(self) -> set[int]:
+        with suppress(psutil.NoSuchProcess):
+            children = psutil.Process(self.process.pid).children()
+            return {child.pid for child in children if child.status() == psutil.STATUS_ZOMBIE}
+        return set()
 
     def wait_until(self, ready: Callable[[], bool]) -> None:
         """Block until `ready()`. Raises MadstreamError if the process exits or takes too long."""
@@ -37,10 +46,10 @@ class Service:
         while not ready():
             self.check_alive()
             if time.monotonic() > deadline:
-                raise self._failure(f"was not ready in {_START_SECONDS} seconds")
+                raise self.failure(f"was not ready in {_START_SECONDS} seconds")
             time.sleep(_POLL_SECONDS)
 
-    def _failure(self, what: str) -> MadstreamError:
+    def failure(self, what: str) -> MadstreamError:
         return MadstreamError(f"{self.name} {what}: see {self.log or 'its output above'}")
 
 
@@ -101,11 +110,21 @@ def until_stopped() -> Iterator[None]:
 
 
 def watch(services: Sequence[Service]) -> NoReturn:
-    """Block until one of the services exits, and raise MadstreamError then."""
+    """Block until one of the services exits or loses a process, and raise MadstreamError then.
+
+    Triton stays up when a process of its model dies, and fails every request that reaches it.
+    A child that was meant to end is collected by its parent before the next look.
+    """
+    dead_before: set[int] = set()
     while True:
+        dead = set()
         for service in services:
             service.check_alive()
-        time.sleep(5 * _POLL_SECONDS)
+            dead |= service.dead_children()
+            if dead & dead_before:
+                raise service.failure("lost one of its processes")
+        dead_before = dead
+        time.sleep(_WATCH_SECONDS)
 
 
 def require_free_port(host: str, port: int, flag: str) -> None:

@@ -6,12 +6,15 @@ test for each, or names the one that does.
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar, cast
 
+import aiokafka.client
 import faust
 from aiokafka import AIOKafkaConsumer
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import GroupAuthorizationFailedError, KafkaError
+from aiokafka.protocol.metadata import MetadataRequest
 from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, EventT, Message
@@ -28,6 +31,9 @@ _MOST_HELD_BYTES = 16 * 2**20
 _POLL_SECONDS = 0.01
 _RECONNECT_SECONDS = 0.25
 _LAG_TIMEOUT_SECONDS = 10
+
+# Asking after a deleted topic would have the broker make it anew, with one partition.
+aiokafka.client.MetadataRequest = partial(MetadataRequest, allow_auto_topic_creation=False)
 
 
 class _Reach(NamedTuple):
@@ -73,10 +79,6 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         if untouched := [tp for tp, offset in committed.items() if not offset]:
             await self.call_thread(self._ensure_consumer().seek_to_beginning, *untouched)
         return committed
-
-    async def on_partitions_revoked(self, revoked: set[TP]) -> None:
-        await super().on_partitions_revoked(revoked)
-        self.reach.clear()
 
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         self._last_fetched.clear()
@@ -139,15 +141,21 @@ class _Consumer(driver.Consumer):
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
     async def on_partitions_revoked(self, revoked: set[TP]) -> None:
-        await super().on_partitions_revoked(revoked)  # calls `wait_empty`
-        # A partition may come back as that of a new topic.
-        self._finished.clear()
-        self._committed_offset.clear()
+        await self.settle()
+        self._finished.clear()  # a partition may come back as that of a new topic
+        self._thread.reach.clear()
+        await super().on_partitions_revoked(revoked)
 
-    async def wait_empty(self) -> None:
-        """Faust waits for acks without a deadline, so a Triton outage would hold up the group."""
+    async def settle(self) -> None:
+        """Stop the flow, have the agent let go, and commit what it has finished.
+
+        Faust waits for acks without a deadline, so a Triton outage would hold up the group.
+        """
+        self.stop_flow()
+        self.app.flow_control.suspend()
         await cast(App, self.app).let_go()
-        await self.maybe_wait_for_commit_to_finish()  # or Faust takes that one for this one
+        while self._commit_fut:  # or Faust takes the one under way for this one
+            await self._commit_fut
         await self.commit()
 
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:  # noqa: ASYNC109
@@ -210,7 +218,7 @@ class _Consumer(driver.Consumer):
                 f"Kafka denies access to the group {self.app.conf.id!r}: "
                 "grant the rights that docs/security.md lists"
             ) from None
-        if self.app.rebalancing or not consumer._subscription.subscription.assignment:
+        if self.app.rebalancing or not self.app.rebalancing_count:
             return None
         done = {tp: self._committed_offset.get(tp) for tp in consumer.assignment()}
         try:
@@ -238,7 +246,7 @@ class App(faust.App):
     def __init__(self, settings: AgentSettings) -> None:
         self.settings = settings
         # Awaited before the partitions go, once no more events arrive.
-        self.let_go: Callable[[], Awaitable[None]] = self.wait_for_acks
+        self.let_go: Callable[[], Awaitable[None]] = lambda: asyncio.sleep(0)
         self._leaving = False
         super().__init__(
             settings.group,
@@ -251,6 +259,7 @@ class App(faust.App):
             broker_commit_interval=1.0,
             stream_buffer_maxsize=2 * settings.batch_size,
             stream_recovery_delay=0.0,
+            stream_wait_empty=False,  # `settle` does that
         )
 
     def _new_transport(self) -> _Transport:
@@ -262,10 +271,6 @@ class App(faust.App):
     @property
     def _reader(self) -> _Consumer:
         return cast(_Consumer, self.consumer)
-
-    @property
-    def _has_joined(self) -> bool:
-        return self.rebalancing_count > 0
 
     @property
     def commits(self) -> Iterable[int | None]:
@@ -293,21 +298,20 @@ class App(faust.App):
 
     async def lag(self) -> dict[TP, int] | None:
         """Return each held partition's lag, or None out of the group or out of a broker's reach."""
-        return (
-            await self._reader._thread.run(self._reader.measure_lag) if self._has_joined else None
-        )
+        thread = self._reader._thread
+        if thread._consumer is None or thread._consumer._coordinator is None:
+            return None
+        return await thread.run(self._reader.measure_lag)
 
     async def leave(self) -> None:
         """Let go, commit, and leave the group.
 
         Faust's `stop` drops its last commit if another agent leaves at the same time.
         """
-        if self._has_joined:
-            self.consumer.stop_flow()
-            self.flow_control.suspend()
-            await self.let_go()
+        if self.rebalancing_count:
+            await self._reader.settle()
             self._leaving = True  # a rebalance would start the flow again
-            await self._reader.wait_empty()
+            await self._reader.settle()  # and may have done so meanwhile
             await self._reader._thread.run(lambda consumer: consumer._coordinator.close())
 
     async def wait_for_crash(self) -> None:

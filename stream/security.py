@@ -1,16 +1,17 @@
 """Turn the settings of TLS and SASL into what the clients take. No error shows a secret."""
 
-import socket
 import ssl
 from pathlib import Path
 from typing import Any
 
+from aiokafka.conn import create_conn
+from aiokafka.errors import KafkaError, SaslAuthenticationFailed, UnsupportedSaslMechanismError
 from pydantic import SecretStr
 
 from madstream.models.errors import MadstreamError
 from madstream.stream.settings import BrokerSettings, TritonClientSettings
 
-_HANDSHAKE_SECONDS = 3
+_HANDSHAKE_MS = 5000
 
 
 def tls_context(
@@ -95,17 +96,29 @@ def _password(settings: BrokerSettings) -> str:
         ) from None
 
 
-def check_certificate(address: str, context: ssl.SSLContext) -> None:
-    """Raise if a broker's certificate is refused, which kafka-python reports as a timeout."""
-    host, _, port = address.rpartition(":")
-    host = host.strip("[]")
-    try:
-        with socket.create_connection((host, int(port)), _HANDSHAKE_SECONDS) as plain:
-            context.wrap_socket(plain, server_hostname=host).close()
-    except ssl.SSLCertVerificationError as error:
-        raise MadstreamError(
-            f"the certificate of {address} is not trusted ({error.verify_message}): "
-            "check --kafka-ca-file and the host name in --brokers"
-        ) from None
-    except OSError:
+async def check_credentials(settings: BrokerSettings) -> None:
+    """Raise if a broker's certificate or our login is refused.
+
+    kafka-python would try again until its time is up, and report only that.
+    """
+    options = kafka_options(settings)
+    for address in options.pop("bootstrap_servers"):
+        host, _, port = address.rpartition(":")
+        try:
+            connection = await create_conn(
+                host.strip("[]"), int(port), request_timeout_ms=_HANDSHAKE_MS, **options
+            )
+        except ssl.SSLCertVerificationError as error:
+            raise MadstreamError(
+                f"the certificate of {address} is not trusted ({error.verify_message}): "
+                "check --kafka-ca-file and the host name in --brokers"
+            ) from None
+        except (SaslAuthenticationFailed, UnsupportedSaslMechanismError):
+            raise MadstreamError(
+                f"Kafka at {address} refused the login of {settings.kafka_username!r}: "
+                "check the password and --kafka-sasl-mechanism"
+            ) from None
+        except (OSError, KafkaError):
+            continue
+        connection.close()
         return

@@ -1,5 +1,6 @@
 """Connect to Kafka, and create the topics that are missing."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from kafka.admin import ConfigResource, ConfigResourceType
 
 from madstream.models.errors import MadstreamError, Unavailable
 from madstream.stream.backoff import Backoff
-from madstream.stream.security import check_certificate, kafka_options
+from madstream.stream.security import check_credentials, kafka_options
 from madstream.stream.settings import AgentSettings, BrokerSettings
 
 # A post at the length limit takes up to 1.2 MB as escaped JSON, and its spans up to 5.5 MB more.
@@ -19,7 +20,6 @@ OUTPUT_BYTES = 8 * 2**20
 
 _SIZE_LIMIT = "max.message.bytes"
 _CLEANUP = "cleanup.policy"
-_LOGIN_ERRORS = (errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError)
 
 
 @dataclass(frozen=True)
@@ -33,17 +33,12 @@ class TopicShape:
 @contextmanager
 def connect(client_type: Any, broker: BrokerSettings, **options: Any) -> Iterator[Any]:
     """Open a kafka-python client, and turn its failures into one-line errors."""
+    if broker.security_protocol != "PLAINTEXT":
+        asyncio.run(check_credentials(broker))
     options |= kafka_options(broker)
     try:
         client = client_type(bootstrap_timeout_ms=1000 * broker.kafka_timeout_seconds, **options)
-    except _LOGIN_ERRORS:
-        raise MadstreamError(
-            f"Kafka at {broker.brokers} refused the login of {broker.kafka_username!r}: "
-            "check the password and --kafka-sasl-mechanism"
-        ) from None
     except errors.KafkaError:
-        for address in options["bootstrap_servers"] if "ssl_context" in options else []:
-            check_certificate(address, options["ssl_context"])
         raise Unavailable(
             f"no Kafka broker answers at {broker.brokers} over {broker.security_protocol}: start "
             "one with `madstream up`, or check --brokers, --kafka-protocol and --kafka-cert-file"

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from madstream.models import Moderator
+from tests.certificates import Certificates
 from tests.processes import Stack
 from tests.topics import Pipeline
 
@@ -25,6 +26,11 @@ def stack(tmp_path_factory):
     """Real Kafka and real Triton, with no agent."""
     with Stack(tmp_path_factory.mktemp("home"), "--no-agent") as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory):
+    return Certificates(tmp_path_factory.mktemp("certificates"))
 
 
 @pytest.fixture

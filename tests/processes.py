@@ -1,12 +1,14 @@
 """Run the `madstream` command as a user does."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from madstream.ops.processes import free_port
 
@@ -29,6 +31,10 @@ def error_line(result):
     assert result.returncode == 1, result.stderr.decode()
     (line,) = result.stderr.decode().splitlines()
     return line
+
+
+def needs_program(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed; .ci/run installs it")
 
 
 def wait_for(condition, seconds=90):

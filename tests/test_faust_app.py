@@ -186,7 +186,7 @@ def test_an_agent_leaves_no_files_listens_only_on_loopback_and_makes_only_its_to
 
 def test_a_topic_made_anew_under_an_agent_stops_it_and_loses_nothing(pipeline):
     pipeline.send([post(number, "old") for number in range(20)], partition=0)
-    agent = pipeline.agent()
+    agent = pipeline.agent("--session-seconds", 6)
     pipeline.drain()
     agent.process.suspend()  # or it sees the topic go, and joins its group afresh
     pipeline.admin.delete_topics([pipeline.topic("input")])
@@ -206,6 +206,7 @@ def test_an_agent_that_sees_its_topic_go_commits_the_new_ones_offsets(pipeline):
     pipeline.drain()
     pipeline.admin.delete_topics([pipeline.topic("input")])
     agent.wait_for_output('"partitions": []')
+    assert pipeline.topic("input") not in pipeline.admin.list_topics()
     pipeline.send([post("new", "new")], partition=0)
     pipeline.drain()
     assert pipeline.read("labeled")[-1].json["id"] == "new"

@@ -15,7 +15,15 @@ from madstream.ops.demo import SAMPLES
 from madstream.ops.kafka_jars import fetch_kafka, pinned_jars
 from madstream.ops.processes import free_port
 from madstream.ops.settings import StackSettings
-from tests.processes import Stack, error_line, is_running, json_lines, madstream, wait_for
+from tests.processes import (
+    Background,
+    Stack,
+    error_line,
+    is_running,
+    json_lines,
+    madstream,
+    wait_for,
+)
 
 
 def up(home, *arguments, **options):
@@ -76,6 +84,14 @@ def test_a_service_that_dies_stops_the_rest_and_names_its_log(tmp_path):
         assert stack.output.rstrip().endswith("triton.log")
         psutil.wait_procs(children, 5)
         assert not any(map(is_running, children))
+
+
+def test_triton_exits_when_a_process_of_its_model_dies(tmp_path):
+    with Background(tmp_path / "triton.log", "triton", "--triton-port", free_port()) as triton:
+        (server,) = triton.wait_for_output("ready  triton=").process.children()
+        server.children()[0].kill()
+        assert triton.process.wait(60) == 1
+        assert "Triton lost one of its processes" in triton.output
 
 
 @pytest.mark.parametrize("flag", ["--kafka-port", "--triton-port"])
