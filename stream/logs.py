@@ -12,14 +12,14 @@ _REPEAT_SECONDS = 5
 
 
 class _DropRepeats(logging.Filter):
-    """While the broker is down, the Kafka clients log the same few lines at every attempt."""
+    """While the broker is down, aiokafka logs the same few lines at every attempt."""
 
     def __init__(self) -> None:
         super().__init__()
         self._last_written: dict[tuple[str, int], float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if not record.name.startswith(("aiokafka", "kafka")):
+        if not record.name.startswith("aiokafka"):
             return True
         origin = (record.pathname, record.lineno)
         if record.created - self._last_written.get(origin, 0) < _REPEAT_SECONDS:
@@ -52,3 +52,5 @@ def configure_logs() -> None:
     )
     # Never lower: the Kafka clients log whole messages at debug level.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    # kafka-python's failures are logged where they are caught, with the cure.
+    logging.getLogger("kafka").setLevel(logging.CRITICAL)

@@ -35,7 +35,7 @@ def connect(client_type: Any, broker: BrokerSettings, **options: Any) -> Iterato
     """Open a kafka-python client, and turn its failures into one-line errors."""
     if broker.security_protocol != "PLAINTEXT":
         asyncio.run(check_credentials(broker))
-    options |= kafka_options(broker)
+    options |= kafka_options(broker) | {"reconnect_backoff_max_ms": 1000}  # not 30 seconds
     try:
         client = client_type(bootstrap_timeout_ms=1000 * broker.kafka_timeout_seconds, **options)
     except errors.KafkaError:
