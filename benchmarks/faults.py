@@ -13,7 +13,7 @@ from benchmarks.rig import Part, Rig
 from madstream.stream.settings import BrokerSettings
 from madstream.stream.topics import connect
 
-_TIMESTAMP_AGE = "message.timestamp.before.max.ms"
+_SEGMENT_BYTES = "internal.segment.bytes"
 
 
 class Faults:
@@ -101,20 +101,20 @@ def configure(broker: BrokerSettings, topic: str, name: str, value: object) -> N
     """Change a topic, and wait until the broker shows the change."""
     resource = ConfigResource(ConfigResourceType.TOPIC, topic, {name: str(value)})
     with connect(KafkaAdminClient, broker) as admin:
-        admin.alter_configs([resource])
+        admin.alter_configs([resource], raise_on_unknown=False)
         while True:
             shown = admin.describe_configs([resource], config_filter="all")["topic"][topic]
-            if shown[name]["value"] == str(value):
+            if shown.get(name, {}).get("value") == str(value):
                 return
             time.sleep(0.05)
 
 
 @contextmanager
 def rejecting(broker: BrokerSettings, topic: str) -> Iterator[None]:
-    """Have the broker refuse a topic's messages as too old, which a producer does not retry."""
-    configure(broker, topic, _TIMESTAMP_AGE, 0)
+    """Have the broker refuse all of a topic's messages, with an error that no producer retries."""
+    configure(broker, topic, _SEGMENT_BYTES, 20)  # which no batch fits
     yield
-    configure(broker, topic, _TIMESTAMP_AGE, 2**63 - 1)
+    configure(broker, topic, _SEGMENT_BYTES, 2**30)
 
 
 def _stop_cleanly(agent: Part) -> None:

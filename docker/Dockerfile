@@ -8,7 +8,8 @@ RUN /opt/madstream/bin/pip install --no-cache-dir \
     --constraint /source/constraints.txt "/source[registry]"
 
 FROM python:3.11-slim-bookworm AS base
-# Triton's Python backend links to libexpat.
+# Triton's Python backend links to libexpat. Debian drops old versions, so it is not pinned.
+# hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libexpat1 \
     && rm -r /var/lib/apt/lists/* \

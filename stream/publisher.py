@@ -1,7 +1,7 @@
 """Send a batch's outputs until the broker has acked every one."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from madstream.stream.backoff import Backoff
 from madstream.stream.routing import Input, Output, Refused, Router, Scored
 from madstream.stream.security import kafka_options
 from madstream.stream.settings import AgentSettings
-from madstream.stream.topics import TopicShape, wait_for_topics
+from madstream.stream.topics import TopicShape, ensure_pipeline_topics
 
 log = structlog.get_logger()
 
@@ -25,19 +25,29 @@ _TIMEOUT_MS = 60_000
 class Publisher:
     """Keeps one Kafka batch in flight on each partition, so that none passes a rejected one."""
 
-    def __init__(self, settings: AgentSettings, topics: Mapping[str, TopicShape]) -> None:
+    def __init__(self, settings: AgentSettings) -> None:
         self.is_failing = False
         self._settings = settings
-        self._topics = dict(topics)
+        self._topics: dict[str, TopicShape] = {}
         self._producer: Any = None
         # What rejections have shown of the topics whose limits are guessed.
         self._largest_message: dict[str, int] = {}
         self._largest_batch: dict[str, int] = {}
 
+    async def prepare(self) -> None:
+        """Wait without end for a broker, create the missing topics, and read their shapes."""
+        topics = await Backoff().until_available(
+            "Kafka", lambda: ensure_pipeline_topics(self._settings)
+        )
+        for name, limit in self._largest_message.items():
+            if topics[name].guessed:
+                topics[name] = replace(topics[name], max_message_bytes=limit)
+        self._topics = topics
+
     async def publish(self, results: Sequence[Scored | Refused]) -> list[Output]:
         """Return the outputs once all are acked. While the broker fails, this retries without end.
 
-        Call it for one batch at a time.
+        Call it after `prepare`, for one batch at a time.
         """
         acked: set[tuple[Input, str]] = set()
         backoff = Backoff()
@@ -49,8 +59,10 @@ class Publisher:
                 log.warning("Kafka did not take a batch; trying again", cause=str(error))
                 metrics.SEND_FAILURES.inc()
                 self.is_failing = True
+                await self._producer.stop()  # a rejection leaves a gap in its sequence numbers
+                self._producer = None
                 await backoff.wait()
-                await self._start_afresh()
+                await self.prepare()
             else:
                 self.is_failing = False
                 return outputs
@@ -94,16 +106,6 @@ class Publisher:
                     self._largest_message[topic] = size - 1
                 raise
             acked.update((output.received, topic) for output in outputs)
-
-    async def _start_afresh(self) -> None:
-        """A rejection leaves a gap in the producer's sequence, and may mean a changed topic."""
-        await self._producer.stop()
-        self._producer = None
-        topics = await wait_for_topics(self._settings)
-        for name, limit in self._largest_message.items():
-            if topics[name].guessed:
-                topics[name] = replace(topics[name], max_message_bytes=limit)
-        self._topics = topics
 
 
 def fitting(outputs: Sequence[Output], room: int) -> list[list[Output]]:

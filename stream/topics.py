@@ -10,7 +10,6 @@ from kafka import KafkaAdminClient, errors
 from kafka.admin import ConfigResource, ConfigResourceType
 
 from madstream.models.errors import MadstreamError, Unavailable
-from madstream.stream.backoff import Backoff
 from madstream.stream.security import check_credentials, kafka_options
 from madstream.stream.settings import AgentSettings, BrokerSettings
 
@@ -73,11 +72,6 @@ def ensure_pipeline_topics(settings: AgentSettings) -> dict[str, TopicShape]:
     return ensure_topics(
         settings, settings.input_topics, settings.partitions, settings.output_topics
     )
-
-
-async def wait_for_topics(settings: AgentSettings) -> dict[str, TopicShape]:
-    """The same, but waiting without end for a broker to answer."""
-    return await Backoff().until_available("Kafka", lambda: ensure_pipeline_topics(settings))
 
 
 def _ensure(admin: Any, names: Sequence[str], new: TopicShape) -> dict[str, TopicShape]:

@@ -18,7 +18,6 @@ from madstream.stream.logs import AGENT_READY, SERVING_METRICS
 from madstream.stream.policy import Policy
 from madstream.stream.publisher import Publisher
 from madstream.stream.settings import AgentSettings
-from madstream.stream.topics import wait_for_topics
 from madstream.stream.triton import TritonClient
 
 log = structlog.get_logger()
@@ -44,7 +43,8 @@ async def _run(settings: AgentSettings) -> NoReturn:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
 
     async def work() -> None:
-        publisher = Publisher(settings, await wait_for_topics(settings))
+        publisher = Publisher(settings)
+        await publisher.prepare()
         _attach(Agent(app, decoder, triton, policy, publisher, settings), app)
         health.start()
         while True:

@@ -104,6 +104,16 @@ def test_a_flag_beats_a_variable_beats_the_file(tmp_path, monkeypatch):
     assert (settings.group, settings.text_path, settings.id_path) == ("flag", "variable", "file")
 
 
+def test_several_values_come_with_commas_as_a_repeated_flag_or_as_an_array(tmp_path):
+    (tmp_path / "madstream.toml").write_text('input_topic = ["a", "b"]')
+    for arguments in (
+        ["--input-topic", "a, b,a"],
+        ["--input-topic", "a", "--input-topic", "b"],
+        ["--config", tmp_path / "madstream.toml"],
+    ):
+        assert settings_of("run", *arguments).input_topics == ["a", "b"]
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -111,6 +121,8 @@ def test_a_flag_beats_a_variable_beats_the_file(tmp_path, monkeypatch):
         ("brokers = ", "not valid TOML"),
         ('brokers = "localhost"', "--brokers.*HOST:PORT"),
         ("batch_size = 0", "--batch-size"),
+        ('input_topic = "posts,"', "--input-topic.*name"),
+        ('input_format = "avro"', "needs --registry-url"),
         ('labeled_topic = "posts"', "names of their own"),
     ],
 )

@@ -107,7 +107,7 @@ def test_agents_wait_for_a_late_triton_and_come_and_go_meanwhile(pipeline, fragi
 
     second = pipeline.agent(*options)
     wait_for(lambda: len(first.partitions) == len(second.partitions) == 2)
-    (held,) = [event["count"] for event in first.events if "given up" in event["event"]]
+    held = max(event["count"] for event in first.events if "given up" in event["event"])
     assert held <= 50 * (pipeline.settings.batches_in_flight + 2)
     assert first.stop() == 0
     assert first.events[-1]["event"] == "agent stopped"
@@ -180,6 +180,9 @@ def test_a_limit_lowered_under_an_agent_makes_dead_letters_only_of_what_is_past_
     assert [int(r.json["id"]) for r in pipeline.read("labeled")] == [*range(40), *range(41, 100)]
     assert [record.json["id"] for record in pipeline.read("dead")] == ["40"]
     assert "MessageSizeTooLarge" in agent.output
+    # The broker knows a producer only if it numbers its batches, so that a retry is written once.
+    (state,) = pipeline.admin.describe_producers(list(pipeline.end_offsets("labeled"))).values()
+    assert state.active_producers
 
 
 def test_a_compacted_input_is_read_across_its_gaps_into_a_compacted_output(pipeline):

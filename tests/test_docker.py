@@ -173,5 +173,7 @@ def test_the_agent_kafka_and_prometheus_agree_on_addresses_and_versions():
 
 def test_the_build_context_holds_every_package():
     allowed = re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(), re.M)
-    packages = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    packages = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"][
+        "packages"
+    ]
     assert {name.split(".")[1] for name in packages} <= set(allowed)

@@ -188,6 +188,7 @@ def test_the_listed_rights_are_enough_where_topics_may_not_be_made_or_inspected(
     grant(ACLOperation.WRITE, ResourceType.TOPIC, secured.topic("input"))
     assert len(json_lines(secured.command("dead", "list", *guest))) == 1
     assert b"replayed 1 letter" in secured.command("dead", "replay", *guest).stderr
+    assert secured.command("send", "-", *guest, input=b"hello\n").returncode == 0
 
 
 def test_triton_over_mutual_tls_serves_only_a_client_that_it_knows(

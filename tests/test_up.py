@@ -34,7 +34,9 @@ def up(home, *arguments, **options):
 def test_the_demo_shows_spans_stops_cleanly_and_keeps_its_data(tmp_path):
     folder = tmp_path / "a földer; it's $odd"
     folder.mkdir()
-    with Stack(folder, "--demo") as stack:
+    (tmp_path / "other-cluster.toml").write_text('kafka_protocol = "SSL"\ntriton_tls = true\n')
+    environment = os.environ | {"MADSTREAM_CONFIG": str(tmp_path / "other-cluster.toml")}
+    with Stack(folder, "--demo", env=environment) as stack:
         stack.wait_for_output("Ctrl-C")
         assert "🙂 you are an «idiot»" in stack.output
         assert SAMPLES[0] in stack.output
