@@ -1,6 +1,7 @@
 """Turn the settings of TLS and SASL into what the clients take. No error shows a secret."""
 
 import ssl
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -88,12 +89,12 @@ def _password(settings: BrokerSettings) -> str:
         return settings.kafka_password.get_secret_value()
     file = settings.kafka_password_file
     assert file is not None
-    try:
-        return file.read_text("utf-8-sig").rstrip("\n")
-    except (OSError, UnicodeError):
-        raise MadstreamError(
-            f"cannot read {file} as UTF-8 text: check --kafka-password-file"
-        ) from None
+    with suppress(OSError, UnicodeError):
+        if password := file.read_text("utf-8-sig").partition("\n")[0]:
+            return password
+    raise MadstreamError(
+        f"cannot read a password on the first line of {file}: check --kafka-password-file"
+    )
 
 
 async def check_credentials(settings: BrokerSettings) -> None:

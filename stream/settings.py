@@ -121,7 +121,7 @@ class BrokerSettings(Settings):
     kafka_username: str | None = Field(default=None, min_length=1, description="SASL user name")
     kafka_password: SecretStr | None = Field(default=None, description="SASL password")
     kafka_password_file: UserPath | None = Field(
-        default=None, description="file that holds the SASL password"
+        default=None, description="file whose first line is the SASL password"
     )
 
     @property

@@ -1,5 +1,6 @@
 """TLS, SASL and access lists, against a real broker and real Triton."""
 
+import os
 import secrets
 from types import SimpleNamespace
 
@@ -232,6 +233,7 @@ def test_triton_over_mutual_tls_serves_only_a_client_that_it_knows(
         ({"kafka_ca_file": "absent.pem"}, "cannot load .*absent.pem"),
         ({"kafka_cert_file": __file__}, "matching PEM pair"),
         ({"kafka_username": "me", "kafka_password_file": "absent"}, "--kafka-password-file"),
+        ({"kafka_username": "me", "kafka_password_file": os.devnull}, "first line"),
         ({"triton_key_file": "key.pem"}, "go together"),
         ({"registry_url": "http://registry", "registry_login": "me:hunter2"}, "https"),
         ({"registry_url": "https://me:hunter2@registry"}, "no user name or password"),
