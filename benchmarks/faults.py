@@ -35,10 +35,11 @@ class Faults:
             "sends rejected": self._reject_sends,
         }
 
-    def check_agents(self) -> None:
-        """No fault may end an agent that it was not aimed at."""
-        for agent in self.agents:
-            agent.service.check_alive()
+    def supervise(self) -> None:
+        """Restart a Triton that crashed, as one may when it thaws. No agent may exit unasked."""
+        with _killed([triton for triton in self._rig.tritons if triton.has_crashed]):
+            for agent in self.agents:
+                agent.service.check_alive()
 
     def _pause(self, least: float = 0.5, most: float = 3) -> None:
         time.sleep(self._random.uniform(least, most))

@@ -31,25 +31,30 @@ _PATIENCE_SECONDS = 180
 _FRAGILE_MODEL = f"""\
 from pathlib import Path
 
-from madstream.models import Moderator
+from madstream.models import Moderator, backend
 from madstream.models.backend import TritonPythonModel
 
-score = Moderator.score
+repository = Path(__file__).parents[2]
+score, read = Moderator.score, backend._texts
 
 
 def score_or_raise(self, texts):
     texts = list(texts)
-    if {POISON!r} in texts or (Path(__file__).parents[2] / "broken").exists():
+    if {POISON!r} in texts or (repository / "broken").exists():
         raise ArithmeticError(texts)
     return score(self, texts)
 
 
 Moderator.score = score_or_raise
+backend._texts = lambda request: read(request)[:: -1 if (repository / "confused").exists() else 1]
 """
 
 
 def fragile_repository(folder: Path) -> Path:
-    """Copy the bundled model so that it fails on POISON, and on all while `folder/broken` is."""
+    """Copy the bundled model so that it raises on POISON.
+
+    While `folder` has a file `broken`, it raises on everything. With `confused`, it mixes posts up.
+    """
     shutil.copytree(bundled_repository(), folder)
     for entry_point in folder.glob("*/*/model.py"):  # which has a checksum, and must stay
         entry_point.with_name("fragile.py").write_text(_FRAGILE_MODEL, "utf-8")
@@ -70,6 +75,7 @@ class Part:
         self._logs, self._launch, self._is_ready = logs, launch, is_ready
         self._running = ExitStack()
         self._starts = 0
+        self._shared_memory: list[Path] = []
 
     def start(self) -> None:
         self._starts += 1
@@ -78,20 +84,25 @@ class Part:
 
     def wait_until_ready(self) -> None:
         self.service.wait_until(lambda: self._is_ready(self.log))
+        mapped = psutil.Process(self.service.process.pid).memory_maps()
+        self._shared_memory += [Path(one.path) for one in mapped if "/shm/triton_" in one.path]
+
+    @property
+    def has_crashed(self) -> bool:
+        return self.service.process.poll() is not None or bool(self.service.dead_children())
 
     def send(self, number: signal.Signals) -> None:
-        os.killpg(self.service.process.pid, number)
+        with suppress(ProcessLookupError):
+            os.killpg(self.service.process.pid, number)
 
     def stop(self) -> None:
         self._running.close()
+        while self._shared_memory:  # which a Triton that is killed leaves behind
+            self._shared_memory.pop().unlink(missing_ok=True)
 
     def kill(self) -> None:
-        mapped = psutil.Process(self.service.process.pid).memory_maps()
         self.send(signal.SIGKILL)
         self.stop()
-        for region in mapped:  # a killed Triton leaves its shared memory behind
-            if region.path.startswith("/dev/shm/triton_"):
-                Path(region.path).unlink(missing_ok=True)
 
 
 def triton_part(logs: Path, repository: Path, port: int) -> Part:

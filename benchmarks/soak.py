@@ -47,11 +47,11 @@ def soak(folder: Path, posts: int, count: int, seed: int, session_seconds: float
                 faults.by_name[name]()
                 ended = time.monotonic()
             load.send(rig.settings.partitions)  # so that each has something to commit
-            rig.wait_for_commits(load.ends, faults.check_agents)
+            rig.wait_for_commits(load.ends, faults.supervise)
             recoveries[name].append(time.monotonic() - ended)
             print(f"{number:3}  {recoveries[name][-1]:5.1f} s  {name}", file=sys.stderr)
         load.send(posts - load.ends.total())
-        rig.wait_for_commits(load.ends, faults.check_agents)
+        rig.wait_for_commits(load.ends, faults.supervise)
         return Soak(audit(rig.settings, load.label_of), dict(recoveries))
 
 

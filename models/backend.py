@@ -1,7 +1,6 @@
 """The model as Triton's Python backend runs it. Each version's model.py imports this class."""
 
 import traceback
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +33,7 @@ class TritonPythonModel:
         verdicts = iter(self._moderator.score(text for texts in parsed for text in texts))
         responses = []
         for texts in parsed:
-            rows = [[wire.encode_verdict(verdict)] for verdict in islice(verdicts, len(texts))]
+            rows = [[wire.bind(wire.encode_verdict(next(verdicts)), text)] for text in texts]
             tensor = triton.Tensor(wire.OUTPUT, np.array(rows, dtype=object))
             responses.append(triton.InferenceResponse([tensor]))
         return responses

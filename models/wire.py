@@ -1,6 +1,7 @@
 """What passes between Triton and its clients: one text in, one verdict out, both as bytes."""
 
 import json
+import zlib
 
 from madstream.models.errors import InvalidPost
 from madstream.models.jsontext import encode_json
@@ -34,3 +35,19 @@ def encode_verdict(verdict: Verdict) -> bytes:
 
 def decode_verdict(data: bytes) -> Verdict:
     return Verdict.model_validate(json.loads(data.decode()))
+
+
+def bind(verdict: bytes, text: str) -> bytes:
+    """Add to an encoded verdict the checksum of the text that it is about.
+
+    After its model has stalled for a second, Triton can answer one request with another's reply.
+    """
+    return _opening(text) + verdict[1:]
+
+
+def is_about(verdict: bytes, text: str) -> bool:
+    return verdict.startswith(_opening(text))
+
+
+def _opening(text: str) -> bytes:
+    return b'{"text_crc32":%d,' % zlib.crc32(encode_text(text))

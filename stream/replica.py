@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 import structlog
@@ -74,9 +74,9 @@ class Replica:
     async def score(self, texts: Sequence[str]) -> list[Verdict]:
         """Raises ModelFailed, or Unavailable, after which the replica is down."""
         started = time.perf_counter()
-        reply = await self._infer(texts)
+        rows = await self._infer(texts)
         self._latency.observe(time.perf_counter() - started)
-        return [wire.decode_verdict(data) for data in reply.as_numpy(wire.OUTPUT).ravel()]
+        return [wire.decode_verdict(data) for data in rows]
 
     async def probe(self) -> None:
         """Raise Unavailable unless the model scores a text that is known to be good."""
@@ -114,12 +114,12 @@ class Replica:
                 deadline.reschedule(0)
         raise self._lost(cause)
 
-    async def _infer(self, texts: Sequence[str]) -> Any:
+    async def _infer(self, texts: Sequence[str]) -> list[bytes]:
         deadline = asyncio.timeout(self._timeout)
         self._deadlines.add(deadline)
         try:
             async with deadline:
-                return await self._client.infer(MODEL_NAME, [text_tensor(texts)])
+                reply = await self._client.infer(MODEL_NAME, [text_tensor(texts)])
         except TimeoutError:
             raise self._lost("a request was not scored in time") from None
         except InferenceServerException as error:
@@ -128,6 +128,11 @@ class Replica:
             raise self._lost(str(error)) from None
         finally:
             self._deadlines.remove(deadline)
+        tensor = reply.as_numpy(wire.OUTPUT)
+        rows = [] if tensor is None else list(tensor.ravel())
+        if len(rows) != len(texts) or not all(map(wire.is_about, rows, texts)):
+            raise self._lost("a reply is about other texts than its request: restart this Triton")
+        return rows
 
     def _lost(self, cause: str) -> Unavailable:
         if self.is_up:

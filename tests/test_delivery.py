@@ -43,10 +43,9 @@ def fragile(tmp_path):
     """A Triton of the test's own, not yet started."""
     port = free_port()
     triton = triton_part(tmp_path / "triton", fragile_repository(tmp_path / "repository"), port)
-    triton.address, triton.switch = f"127.0.0.1:{port}", tmp_path / "repository" / "broken"
+    triton.address, triton.repository = f"127.0.0.1:{port}", tmp_path / "repository"
     yield triton
-    with suppress(AttributeError, psutil.NoSuchProcess):  # it never started, or has ended
-        triton.kill()
+    triton.stop()
 
 
 @pytest.mark.timeout(600)
@@ -119,18 +118,22 @@ def test_agents_wait_for_a_late_triton_and_come_and_go_meanwhile(pipeline, fragi
     wait_for(lambda: second.get("/health/ready") == (200, "ok\n"))
 
 
-def test_only_a_post_that_makes_a_working_model_fail_is_dead_lettered(pipeline, fragile):
+def test_a_broken_or_confused_model_is_waited_for_and_a_poison_post_is_isolated(pipeline, fragile):
     fragile.start()
+    fragile.wait_until_ready()
     load = loaded(pipeline, 0)
     agent = pipeline.agent("--triton", fragile.address)
     wait_for(lambda: agent.get("/health/ready")[0] == 200)
 
-    fragile.switch.touch()
+    (fragile.repository / "broken").touch()
     load.send(300)
     agent.wait_for_output("the model fails on any post")
     wait_for(lambda: agent.get("/health/ready") == (503, "waiting for Triton\n"))
     assert pipeline.count("labeled") == 0
-    fragile.switch.unlink()
+    (fragile.repository / "confused").touch()
+    (fragile.repository / "broken").unlink()
+    agent.wait_for_output("a reply is about other texts")
+    (fragile.repository / "confused").unlink()
 
     texts = [
         POISON if number in (0, 77, 78, 299) else "Thanks, that fixed it." for number in range(300)
@@ -148,6 +151,7 @@ def test_only_a_post_that_makes_a_working_model_fail_is_dead_lettered(pipeline, 
 
 def test_replicas_share_the_load_and_one_covers_for_another(pipeline, stack, fragile):
     fragile.start()
+    fragile.wait_until_ready()
     load = loaded(pipeline, 0)
     agent = pipeline.agent(
         "--triton", stack.triton, "--triton", fragile.address, "--batch-size", 50

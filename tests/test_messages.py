@@ -115,6 +115,14 @@ def test_what_send_writes_the_agent_reads(text, path):
     assert (post.id, post.text, post.extra["by"]) == ("7", text, "u1")
 
 
+@given(any_text)
+def test_a_bound_verdict_reads_the_same_and_fits_no_other_text(moderator, text):
+    (verdict,) = moderator.score(["hello"])
+    bound = wire.bind(wire.encode_verdict(verdict), text)
+    assert wire.decode_verdict(bound) == verdict
+    assert (wire.is_about(bound, text), wire.is_about(bound, text + "!")) == (True, False)
+
+
 def test_a_column_that_has_the_texts_name_is_kept():
     written = encode_post(Post("1", "the body", {"text": "the title"}), InputSettings())
     assert decode(written) == Post("1", "the body", {"text_": "the title"})
