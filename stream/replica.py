@@ -24,7 +24,8 @@ log = structlog.get_logger()
 _PING_EVERY_SECONDS = 1
 _PING_TIMEOUT_SECONDS = 5
 _MODEL_STATUSES = {f"StatusCode.{name}" for name in ("INTERNAL", "INVALID_ARGUMENT", "UNKNOWN")}
-_DEAD_PROCESS = "is not healthy"  # how the Python backend tells, as INTERNAL, that a model's died
+# The Python backend reports a dead or stalled process of the model as INTERNAL too.
+_DEAD_PROCESS = "is not healthy"
 
 CHANNEL_OPTIONS = [
     ("grpc.max_send_message_length", -1),
