@@ -6,12 +6,13 @@ import sys
 import structlog
 
 AGENT_READY = "agent ready"
+SERVING_METRICS = "serving metrics and health checks"
 
 _REPEAT_SECONDS = 5
 
 
 class _DropRepeats(logging.Filter):
-    """While the broker is down, aiokafka logs the same two lines a thousand times a second."""
+    """While the broker is down, aiokafka logs the same few lines at every attempt."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -51,3 +52,5 @@ def configure_logs() -> None:
     )
     # Never lower: the Kafka clients log whole messages at debug level.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    # kafka-python's failures are logged where they are caught, with the cure.
+    logging.getLogger("kafka").setLevel(logging.CRITICAL)
