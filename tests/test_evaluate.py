@@ -19,7 +19,7 @@ from madstream.training.disguises import DISGUISES
 from madstream.training.evaluation.figures import Scored, measure
 from madstream.training.evaluation.predictions import Prediction, predict
 from madstream.training.evaluation.robustness import score_disguised
-from madstream.training.evaluation.splits import evaluate, score_corpora
+from madstream.training.evaluation.splits import evaluate, read_splits, score_corpora
 from madstream.training.identities import terms_in
 
 
