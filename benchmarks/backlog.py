@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.audit import audit
+from benchmarks.audit import Audit, audit
 from benchmarks.load import Load
 from benchmarks.result import peak_megabytes
 from benchmarks.rig import Rig
@@ -17,14 +17,10 @@ _MOST_MEGABYTES = 300
 _STEPS = 10
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.backlog", description=__doc__)
-    parser.add_argument("--posts", type=int, default=1_000_000)
-    step = parser.parse_args().posts // _STEPS
-    if step < 1:
-        parser.error(f"give at least {_STEPS} posts")
-
-    with tempfile.TemporaryDirectory() as folder, Rig(Path(folder), tritons=1) as rig:
+def backlog(folder: Path, posts: int) -> tuple[Audit, float]:
+    """Print the agent's memory at each tenth of the way, and return the audit and its peak."""
+    step = posts // _STEPS
+    with Rig(folder, tritons=1) as rig:
         rig.start()
         load = Load(rig.settings)
         for _ in range(_STEPS):
@@ -37,8 +33,16 @@ def main() -> int:
                 time.sleep(1)
             resident = psutil.Process(agent.process.pid).memory_info().rss / 2**20
             print(f"| {committed:,} | {resident:.0f} |", flush=True)
-        peak = peak_megabytes(agent.process.pid)
-        found = audit(rig.settings, load.label_of)
+        return audit(rig.settings, load.label_of), peak_megabytes(agent.process.pid)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.backlog", description=__doc__)
+    parser.add_argument("--posts", type=int, default=1_000_000)
+    if (posts := parser.parse_args().posts) < _STEPS:
+        parser.error(f"give at least {_STEPS} posts")
+    with tempfile.TemporaryDirectory() as folder:
+        found, peak = backlog(Path(folder), posts)
     print(f"\npeak: {peak:.0f} MB, of {_MOST_MEGABYTES} allowed\n{found}")
     return int(peak >= _MOST_MEGABYTES or not found.passed)
 

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from benchmarks.audit import audit, records
+from benchmarks.backlog import backlog
 from benchmarks.faults import configure, frozen, rejecting
 from benchmarks.load import Load
 from benchmarks.rig import POISON, fragile_repository, triton_part
@@ -53,6 +54,11 @@ def test_a_short_soak_with_every_kind_of_fault_loses_nothing(tmp_path):
     found, recoveries = soak(tmp_path, posts=16_000, count=11, seed=0, session_seconds=3)
     assert (found.inputs, found.passed) == (16_000, True), found
     assert len(recoveries) == 11
+
+
+def test_a_backlog_far_past_what_an_agent_holds_arrives_whole_and_once(tmp_path):
+    found, _ = backlog(tmp_path, posts=15_000)
+    assert found == (15_000, 0, 0, 0, 0)
 
 
 def test_the_audit_sees_a_loss_a_wrong_label_a_swap_and_a_duplicate(pipeline):
