@@ -225,6 +225,16 @@ def test_a_bad_recipe_is_refused_with_the_cause(tmp_path, content, cause):
         read_recipe(str(tmp_path / "recipe.yaml"))
 
 
+def test_a_recipe_that_would_teach_nothing_is_refused(tmp_path, data):
+    with pytest.raises(MadstreamError, match="draws no posts"):
+        train(tiny_recipe(tmp_path, passes=dict.fromkeys(CORPORA, 0)), data, tmp_path / "run")
+    (data / "plain").mkdir()
+    (data / "plain/few.txt").write_text("only a test split\n")
+    stage = {"mad_teacher": {"encoder": "x"}, "copies": {"plain/few": 1}}
+    with pytest.raises(MadstreamError, match="plain/few has no training text"):
+        train(tiny_recipe(tmp_path, distillation=stage), data, tmp_path / "run")
+
+
 def test_missing_data_is_named(tmp_path):
     assert "--data" in error_line(madstream("evaluate"))
     assert "holds no corpus" in error_line(madstream("evaluate", "--data", tmp_path))

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from madstream.models.errors import MadstreamError
 from madstream.models.verdict import CATEGORIES
 from madstream.models.windows import PostTokenizer
 from madstream.training.augmentation import window_characters
@@ -66,6 +67,8 @@ def distil(
         name: [_cut(example.text, longest) for example in mixture.examples[name]]
         for name in stage.copies
     }
+    if empty := [name for name, texts in originals.items() if not texts]:
+        raise MadstreamError(f"{', '.join(empty)} has no training text: take it out of `copies`")
     copies = [(name, copy) for name, count in stage.copies.items() for copy in range(1 + count)]
     made = zip(copies, ahead(partial(_copy, originals, mixture, neighbours), copies), strict=True)
     names, shards = zip(*((name, texts) for (name, _), texts in made if texts), strict=True)

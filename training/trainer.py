@@ -80,6 +80,8 @@ def fit(
             bar.update(share - bar.n)
             if step % schedule.checkpoint_steps == 0:
                 save()
+    if not step:
+        raise MadstreamError(f"the recipe draws no posts for {checkpoint}: raise its `passes`")
     save()
     objective.cpu().eval()
 
