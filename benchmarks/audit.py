@@ -66,7 +66,7 @@ def audit(settings: AgentSettings, label_of: Callable[[bytes], str | None]) -> A
 def records(settings: AgentSettings, topic: str) -> Iterator[Any]:
     """Yield all that a topic holds now, in each partition's order."""
     with follow(settings, topic, last=None) as consumer:
-        yield from read_until(consumer, consumer.end_offsets(list(consumer.assignment())))
+        yield from read_until(consumer)
 
 
 def _position(source: dict[str, Any]) -> Position:

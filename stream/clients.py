@@ -79,8 +79,9 @@ def follow(
         yield consumer
 
 
-def read_until(consumer: Any, ends: Mapping[Any, int]) -> Iterator[Any]:
-    """Yield the records that stand before each partition's end."""
+def read_until(consumer: Any, ends: Mapping[Any, int] | None = None) -> Iterator[Any]:
+    """Yield the records that stand before each partition's end, by default its present one."""
+    ends = ends or consumer.end_offsets(list(consumer.assignment()))
     deadline = time.monotonic() + PATIENCE_SECONDS
     while any((consumer.position(tp, timeout_ms=1000) or 0) < end for tp, end in ends.items()):
         if time.monotonic() > deadline:

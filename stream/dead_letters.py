@@ -74,8 +74,7 @@ class DeadTopic:
 
     def letters(self, reasons: Collection[str] | None) -> Iterator[DeadLetter]:
         """Yield the letters that the topic holds now, of any reason for None."""
-        ends = self._consumer.end_offsets(list(self._consumer.assignment()))
-        for letter in map(DeadLetter.of, read_until(self._consumer, ends)):
+        for letter in map(DeadLetter.of, read_until(self._consumer)):
             if letter and (not reasons or letter.reason in reasons):
                 yield letter
 

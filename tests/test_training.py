@@ -164,7 +164,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, data):
         rows = [row for lesson in lessons for row in rows_of(lesson, tokenizer)]
         objective = MultiTask(network, recipe)
         objective.register_forward_pre_hook(count)
-        batches = shuffle_into_batches(rows, recipe.batch_size, random.Random(recipe.seed))
+        batches = shuffle_into_batches(rows, recipe, 0)
         trainer.fit(objective, lambda _: batches, recipe, tmp_path / checkpoint, "settings")
         return torch.nn.utils.parameters_to_vector(network.parameters())
 
@@ -233,6 +233,12 @@ def test_a_recipe_that_would_teach_nothing_is_refused(tmp_path, data):
     stage = {"mad_teacher": {"encoder": "x"}, "copies": {"plain/few": 1}}
     with pytest.raises(MadstreamError, match="plain/few has no training text"):
         train(tiny_recipe(tmp_path, distillation=stage), data, tmp_path / "run")
+
+
+def test_a_bad_encoder_is_refused_before_the_corpora_are_read(tmp_path):
+    recipe = Recipe(encoder=str(tmp_path), corpora=CORPORA)
+    with pytest.raises(MadstreamError, match="cannot load the encoder"):
+        train(recipe, tmp_path / "no data", tmp_path / "run")
 
 
 def test_missing_data_is_named(tmp_path):

@@ -1,6 +1,5 @@
 """Masked-language adaptation, as for fBERT: Sarkar 2021, chapter 5."""
 
-import random
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -33,15 +32,11 @@ def adapt(
     torch.manual_seed(stage.seed)
     objective = MaskedLanguage(encoder, tokenizer, rows)
     settings = f"{encoder.name_or_path} {stage.identity()}"
-    fit(objective, partial(_epoch, rows, stage), stage, checkpoint, settings)
+    fit(objective, partial(shuffle_into_batches, rows, stage), stage, checkpoint, settings)
 
 
 def _rows(tokenizer: PostTokenizer, texts: Sequence[str]) -> list[Row]:
     return [Row(window.ids) for text in texts for window in tokenizer(text).windows]
-
-
-def _epoch(rows: Sequence[Row], stage: Adaptation, number: int) -> list[Batch]:
-    return shuffle_into_batches(rows, stage.batch_size, random.Random(f"{stage.seed} {number}"))
 
 
 class MaskedLanguage(nn.Module):

@@ -10,11 +10,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from madstream.models.engine import PADDING
 from madstream.models.network import UNLABELLED
 from madstream.models.verdict import CATEGORIES, LABELS, TARGETS
 from madstream.models.windows import PostTokenizer, TokenizedPost
 from madstream.training.corpus import Labels
 from madstream.training.lessons import Lesson
+from madstream.training.recipe import Schedule
 
 # Batches are cut from shuffled pools sorted by length: little padding, and still mixed.
 _BATCHES_A_POOL = 50
@@ -94,8 +96,9 @@ def _mask(labels: Labels) -> tuple[bool, ...]:
     return tuple(label in labels for label in LABELS)
 
 
-def shuffle_into_batches(rows: Sequence[Row], size: int, rng: random.Random) -> list[Batch]:
+def shuffle_into_batches(rows: Sequence[Row], schedule: Schedule, epoch: int) -> list[Batch]:
     """Return one epoch: every row once, in batches of similar length."""
+    size, rng = schedule.batch_size, random.Random(f"{schedule.seed} {epoch}")
     shuffled = rng.sample(rows, len(rows))
     batches = []
     for start in range(0, len(shuffled), size * _BATCHES_A_POOL):
@@ -110,13 +113,13 @@ def shuffle_into_batches(rows: Sequence[Row], size: int, rng: random.Random) -> 
 def collate(rows: Sequence[Row]) -> Batch:
     columns = dict(zip(Row._fields, zip(*rows, strict=True), strict=True))
     shape = len(rows), max(len(row.ids) for row in rows)
-    ids, toxic = np.full(shape, -1, np.int32), np.full(shape, UNLABELLED, np.float32)
+    ids, toxic = np.full(shape, PADDING, np.int32), np.full(shape, UNLABELLED, np.float32)
     for padded, lists in ((ids, columns.pop("ids")), (toxic, columns.pop("toxic"))):
         for line, values in zip(padded, lists, strict=True):
             line[: len(values)] = values
     batch = {name: np.array(values) for name, values in columns.items()}
     batch = {name: a.astype(np.float32) if a.dtype == float else a for name, a in batch.items()}
-    return batch | {"ids": ids, "mask": ids >= 0, "toxic": toxic}
+    return batch | {"ids": ids, "mask": ids != PADDING, "toxic": toxic}
 
 
 def tensors_of(batch: Batch, device: torch.device, pad_id: int | None = None) -> Tensors:

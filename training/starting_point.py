@@ -18,6 +18,7 @@ from madstream.training.recipe import Recipe
 
 def starting_point(recipe: Recipe) -> tuple[MadNetwork, Tokenizer]:
     """Load a version, with those of its heads that the recipe has, or a Hugging Face encoder."""
+    torch.manual_seed(recipe.seed)  # for the new heads
     path = (
         bundled_repository() if recipe.encoder == "bundled" else Path(recipe.encoder).expanduser()
     )

@@ -36,11 +36,12 @@ def train(recipe: Recipe, data: Path, out: Path) -> Version:
     folder = out / "version"
     if folder.exists():
         raise MadstreamError(f"{folder} exists, and versions never change: choose another --out")
+    start = starting_point(recipe)  # a bad encoder fails now, and not after the corpora are scored
     out.mkdir(parents=True, exist_ok=True)
     mixture = Mixture(recipe, data, out / "teacher.bin")
     if not mixture.every_lesson():
         raise MadstreamError(f"{data} has no training text outside its dev and test splits")
-    objective, tokenizer = _learn(recipe, mixture, out)
+    objective, tokenizer = _learn(recipe, *start, mixture, out)
     calibrate(objective, *weighed(mixture.dev, recipe.calibration), tokenizer)
 
     lessons = mixture.every_lesson()
@@ -50,16 +51,16 @@ def train(recipe: Recipe, data: Path, out: Path) -> Version:
     return Version.open(_measure(draft, recipe, mixture).rename(folder))
 
 
-def _learn(recipe: Recipe, mixture: Mixture, out: Path) -> tuple[MultiTask, PostTokenizer]:
+def _learn(
+    recipe: Recipe, network: MadNetwork, words: Tokenizer, mixture: Mixture, out: Path
+) -> tuple[MultiTask, PostTokenizer]:
     """Train a float model. A distillation's teacher is trained in the same way, if it is needed."""
     out.mkdir(exist_ok=True)
-    torch.manual_seed(recipe.seed)
-    network, words = starting_point(recipe)
     taught: Lessons = ()
     if stage := recipe.distillation:
         embeddings = network.encoder.get_input_embeddings().get_parameter("weight")
         neighbours = neighbours_of(words.get_vocab(), embeddings.detach().numpy())
-        teacher = partial(_learn, recipe.of_teacher(), mixture, out / "mad-teacher")
+        teacher = partial(_teacher, recipe.of_teacher(), mixture, out / "mad-teacher")
         taught = distil(recipe, stage, mixture, neighbours, teacher, out / "readings")
     tokenizer = _fit_vocabulary(recipe, mixture, network, words)
     if recipe.adaptation:
@@ -73,13 +74,17 @@ def _learn(recipe: Recipe, mixture: Mixture, out: Path) -> tuple[MultiTask, Post
     return objective, tokenizer
 
 
+def _teacher(recipe: Recipe, mixture: Mixture, out: Path) -> tuple[MultiTask, PostTokenizer]:
+    return _learn(recipe, *starting_point(recipe), mixture, out)
+
+
 def _epoch(
     recipe: Recipe, mixture: Mixture, taught: Lessons, tokenizer: PostTokenizer, number: int
 ) -> list[Batch]:
     rude = frozenset(tokenizer.preparation.rude_words) | mixture.swear_words
     lessons = mixture.epoch(recipe, number, rude, taught)
     rows = [row for lesson in lessons for row in rows_of(lesson, tokenizer)]
-    return shuffle_into_batches(rows, recipe.batch_size, random.Random(f"{recipe.seed} {number}"))
+    return shuffle_into_batches(rows, recipe, number)
 
 
 def _fit_vocabulary(
