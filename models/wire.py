@@ -11,6 +11,9 @@ from madstream.models.verdict import Verdict
 INPUT = "text"
 OUTPUT = "verdict"
 
+# A request with this parameter gets only the processor time that no other wants.
+BACKGROUND = "background"
+
 # A model that fails on this is broken, whatever else it was given. It runs the span code too.
 PROBE = "you idiot"
 

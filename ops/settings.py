@@ -13,6 +13,7 @@ from madstream.stream.settings import (
     TRITON_PORT,
     AgentSettings,
     PipelineSettings,
+    ReviewTopicSettings,
 )
 
 Port = Annotated[int, Field(ge=1, le=65535)]
@@ -46,7 +47,7 @@ class TritonSettings(_ServerSettings):
         return self
 
 
-class StackSettings(_ServerSettings, PipelineSettings):
+class StackSettings(_ServerSettings, ReviewTopicSettings, PipelineSettings):
     home: UserPath = Field(
         default=platformdirs.user_data_path("madstream"),
         description="folder for Kafka's data, the model repository and logs",

@@ -25,7 +25,7 @@ from madstream.stream.logs import AGENT_READY
 from madstream.stream.policy import Policy
 from madstream.stream.settings import LOOPBACK, AgentSettings
 from madstream.stream.terms import read_terms
-from madstream.stream.topics import ensure_pipeline_topics
+from madstream.stream.topics import ensure_pipeline_topics, ensure_reviews_topic
 
 
 @contextmanager
@@ -60,6 +60,7 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
         )
         kafka.wait_until(lambda: is_listening(settings.kafka_port))
         ensure_pipeline_topics(settings.agent)
+        ensure_reviews_topic(settings.agent, settings.reviews_topic)
         triton.wait_until(lambda: is_listening(settings.triton_port))
         services = [kafka, triton]
         if not settings.no_agent:

@@ -1,6 +1,7 @@
 """The agent: decode, score, decide, publish, ack."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from typing import Any, NoReturn, cast
@@ -18,6 +19,7 @@ from madstream.stream.policy import Policy
 from madstream.stream.publisher import Publisher
 from madstream.stream.routing import Input, Refused, Scored
 from madstream.stream.settings import PipelineSettings
+from madstream.stream.shadow import Shadow
 from madstream.stream.triton import TritonClient
 
 log = structlog.get_logger()
@@ -47,6 +49,7 @@ class Agent:
         triton: TritonClient,
         policy: Policy,
         publisher: Publisher,
+        shadow: Shadow,
         settings: PipelineSettings,
     ):
         self._app = app
@@ -54,6 +57,7 @@ class Agent:
         self._triton = triton
         self._policy = policy
         self._publisher = publisher
+        self._shadow = shadow
         self._settings = settings
         self._room = asyncio.Semaphore(settings.batches_in_flight)
         self._batches: asyncio.Queue[tuple[Sequence[Event], Scoring]] = asyncio.Queue()
@@ -74,7 +78,9 @@ class Agent:
     async def _score(self, events: Sequence[Event]) -> list[Scored | Refused]:
         inputs = [_input(event) for event in events if event.message.value is not None]
         posts = await self._decoder.decode(inputs)
-        outcomes = iter(await self._triton.score([p.text for p in posts if isinstance(p, Post)]))
+        started = time.perf_counter()
+        outcomes = iter(await self._triton.score([p for p in posts if isinstance(p, Post)]))
+        seconds = time.perf_counter() - started
         results: list[Scored | Refused] = []
         for received, post in zip(inputs, posts, strict=True):
             if isinstance(post, InvalidPost):
@@ -83,6 +89,7 @@ class Agent:
                 results.append(Refused(received, outcome))
             else:
                 results.append(Scored(received, post, self._policy.apply(post.text, outcome)))
+        self._shadow.offer([one for one in results if isinstance(one, Scored)], seconds)
         return results
 
     async def publish(self) -> NoReturn:

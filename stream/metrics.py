@@ -3,12 +3,13 @@
 import time
 from collections import Counter as Tally
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 import prometheus_client
 from prometheus_client import Counter, Gauge, Histogram
 
 from madstream.models.errors import STREAM_REASONS
+from madstream.models.roles import Mode
 from madstream.stream.routing import Output, Refused, Scored
 
 prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -53,6 +54,11 @@ TRITON_UP = Gauge("madstream_triton_up", "1 while this Triton can score", ["trit
 TRITON_FAILURES = Counter(
     "madstream_triton_failures_total", "Times that this Triton went from up to down", ["triton"]
 )
+CANDIDATE_MISSES = Counter(
+    "madstream_candidate_misses_total",
+    "Posts that were meant for a canary or a shadow, and that it did not score",
+    ["mode"],
+)
 SEND_FAILURES = Counter("madstream_send_failures_total", "Failed attempts to publish a batch")
 LIVE = Gauge("madstream_live", "1 unless the agent is stuck, as /health/live says")
 READY = Gauge("madstream_ready", "1 while the agent can score, as /health/ready says")
@@ -60,6 +66,8 @@ READY = Gauge("madstream_ready", "1 while the agent can score, as /health/ready 
 # Prometheus sees no increase in a series that it first meets above zero.
 for _reason in STREAM_REASONS:
     DEAD_LETTERS.labels(_reason)
+for _mode in get_args(Mode):
+    CANDIDATE_MISSES.labels(_mode)
 
 
 def count_published(results: Sequence[Scored | Refused], outputs: Iterable[Output]) -> None:

@@ -1,9 +1,10 @@
 """One Triton server, and whether it can score now."""
 
 import asyncio
+import random
 import time
 from collections.abc import Callable, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import structlog
@@ -13,6 +14,7 @@ from tritonclient.utils import InferenceServerException
 
 from madstream.models import wire
 from madstream.models.errors import Unavailable
+from madstream.models.roles import ROLES_PARAMETER, Candidate, Roles
 from madstream.models.verdict import MODEL_NAME, Verdict
 from madstream.stream import metrics
 from madstream.stream.backoff import Backoff
@@ -21,7 +23,7 @@ from madstream.stream.settings import TritonClientSettings
 
 log = structlog.get_logger()
 
-_PING_EVERY_SECONDS = 1
+PING_EVERY_SECONDS = 0.5
 _PING_TIMEOUT_SECONDS = 5
 _MODEL_STATUSES = {f"StatusCode.{name}" for name in ("INTERNAL", "INVALID_ARGUMENT", "UNKNOWN")}
 # The Python backend reports a dead or stalled process of the model as INTERNAL too.
@@ -44,6 +46,16 @@ class ModelFailed(Exception):
     """The server is there and answered with an error, for which a text may be to blame."""
 
 
+class TimedOut(Unavailable):
+    pass
+
+
+def announced_roles(config: Any) -> Roles | None:
+    """Read the configuration of `mad`. Only a Triton that madstream runs announces roles."""
+    parameter = config.parameters.get(ROLES_PARAMETER)
+    return Roles.model_validate_json(parameter.string_value) if parameter else None
+
+
 def text_tensor(texts: Sequence[str]) -> InferInput:
     tensor = InferInput(wire.INPUT, [len(texts), 1], "BYTES")
     tensor.set_data_from_numpy(np.array([[wire.encode_text(t)] for t in texts], dtype=object))
@@ -57,6 +69,7 @@ class Replica:
         self, address: str, settings: TritonClientSettings, on_change: Callable[[], object]
     ) -> None:
         self.is_up = False
+        self.roles: Roles | None = None
         self._address = address
         self._timeout = settings.triton_timeout_seconds
         self._on_change = on_change
@@ -72,17 +85,20 @@ class Replica:
     def load(self) -> int:
         return len(self._deadlines)
 
+    def offers(self, candidate: Candidate) -> bool:
+        return self.is_up and self.roles is not None and self.roles.candidate == candidate
+
     async def score(self, texts: Sequence[str]) -> list[Verdict]:
         """Raises ModelFailed, or Unavailable, after which the replica is down."""
         started = time.perf_counter()
-        rows = await self._infer(texts)
+        rows = await self._infer_live(texts)
         self._latency.observe(time.perf_counter() - started)
         return [wire.decode_verdict(data) for data in rows]
 
     async def probe(self) -> None:
         """Raise Unavailable unless the model scores a text that is known to be good."""
         try:
-            await self._infer([wire.PROBE])
+            await self._infer_live([wire.PROBE])
         except ModelFailed:
             raise self._lost("the model fails on any post: see Triton's log") from None
 
@@ -100,39 +116,55 @@ class Replica:
                 log.warning("waiting for Triton", triton=self._address, cause=str(error))
                 await backoff.wait()
             else:
-                await asyncio.sleep(_PING_EVERY_SECONDS)
+                await asyncio.sleep(PING_EVERY_SECONDS)
 
     async def _ping(self) -> None:
         """A frozen server fails this long before its requests time out, which then end too."""
         try:
-            if await self._client.is_model_ready(MODEL_NAME, client_timeout=_PING_TIMEOUT_SECONDS):
-                return
-            cause = f"the model {MODEL_NAME} is not loaded"
+            reply = await self._client.get_model_config(
+                MODEL_NAME, client_timeout=_PING_TIMEOUT_SECONDS
+            )
         except InferenceServerException as error:
-            cause = str(error)
-        for deadline in self._deadlines:
-            if not deadline.expired():
-                deadline.reschedule(0)
-        raise self._lost(cause)
+            for deadline in self._deadlines:
+                if not deadline.expired():
+                    deadline.reschedule(0)
+            raise self._lost(str(error)) from None
+        if (roles := announced_roles(reply.config)) != self.roles:
+            log.info("roles", triton=self._address, **(roles.model_dump() if roles else {}))
+            self.roles = roles
 
-    async def _infer(self, texts: Sequence[str]) -> list[bytes]:
-        deadline = asyncio.timeout(self._timeout)
+    async def _infer_live(self, texts: Sequence[str]) -> list[bytes]:
+        try:
+            return await self.infer(MODEL_NAME, texts)
+        except Unavailable as error:
+            raise self._lost(str(error)) from None
+
+    async def infer(
+        self,
+        model: str,
+        texts: Sequence[str],
+        seconds: float | None = None,
+        background: bool = False,
+    ) -> list[bytes]:
+        """Return a model's encoded verdicts. Raises ModelFailed or Unavailable."""
+        deadline = asyncio.timeout(seconds or self._timeout)
         self._deadlines.add(deadline)
+        parameters = {wire.BACKGROUND: True} if background else None
         try:
             async with deadline:
-                reply = await self._client.infer(MODEL_NAME, [text_tensor(texts)])
+                reply = await self._client.infer(model, [text_tensor(texts)], parameters=parameters)
         except TimeoutError:
-            raise self._lost("a request was not scored in time") from None
+            raise TimedOut("a request was not scored in time") from None
         except InferenceServerException as error:
             if error.status() in _MODEL_STATUSES and _DEAD_PROCESS not in error.message():
                 raise ModelFailed from None  # without the message, which may quote a post
-            raise self._lost(str(error)) from None
+            raise Unavailable(str(error)) from None
         finally:
             self._deadlines.remove(deadline)
         tensor = reply.as_numpy(wire.OUTPUT)
         rows = [] if tensor is None else list(tensor.ravel())
         if len(rows) != len(texts) or not all(map(wire.is_about, rows, texts)):
-            raise self._lost("a reply is about other texts than its request: restart this Triton")
+            raise Unavailable("a reply is about other texts than its request: restart this Triton")
         return rows
 
     def _lost(self, cause: str) -> Unavailable:
@@ -142,3 +174,7 @@ class Replica:
             self.is_up = False
             self._on_change()
         return Unavailable(cause)
+
+
+def least_busy(replicas: Sequence[Replica]) -> Replica:
+    return min(replicas, key=lambda replica: (replica.load, random.random()))

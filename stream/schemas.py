@@ -1,14 +1,19 @@
-"""Write the JSON Schemas of the output messages: `python -m madstream.stream.schemas FOLDER`."""
+"""Write the JSON Schemas of the messages: `python -m madstream.stream.schemas FOLDER`."""
 
 import json
 import sys
 from pathlib import Path
 
-from madstream.stream.messages import LabeledPost, Message, PostSpans
+from pydantic.json_schema import JsonSchemaMode
 
-_MESSAGES: dict[str, type[Message]] = {
-    "labeled-post.json": LabeledPost,
-    "post-spans.json": PostSpans,
+from madstream.stream.messages import LabeledPost, Message, PostSpans
+from madstream.stream.reviews import Review
+
+# What madstream writes has every field; what it reads may leave some out.
+_MESSAGES: dict[str, tuple[type[Message], JsonSchemaMode]] = {
+    "labeled-post.json": (LabeledPost, "serialization"),
+    "post-spans.json": (PostSpans, "serialization"),
+    "review.json": (Review, "validation"),
 }
 
 
@@ -16,8 +21,8 @@ def schemas() -> dict[str, str]:
     """Return the text of each schema file by its name."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {
-        name: json.dumps(dialect | message.model_json_schema(mode="serialization"), indent=2) + "\n"
-        for name, message in _MESSAGES.items()
+        name: json.dumps(dialect | message.model_json_schema(mode=mode), indent=2) + "\n"
+        for name, (message, mode) in _MESSAGES.items()
     }
 
 

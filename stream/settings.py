@@ -173,6 +173,9 @@ class TritonClientSettings(Settings):
     triton_timeout_seconds: Seconds = Field(
         default=120, description="longest wait for a request to be scored"
     )
+    canary_timeout_seconds: Seconds = Field(
+        default=5, description="longest wait for a canary, before the live version takes its posts"
+    )
 
     @model_validator(mode="after")
     def _pair_the_key(self) -> Self:
@@ -271,8 +274,23 @@ class DeadSettings(DeadLetterSettings, BrokerSettings):
     pass
 
 
-class PipelineSettings(PolicySettings, DeadLetterSettings, RegistrySettings):
+class LabeledTopicSettings(Settings):
     labeled_topic: Topic = Field(default="posts.labeled", description="topic of every verdict")
+
+
+class ShadowTopicSettings(Settings):
+    shadow_topic: Topic = Field(default="posts.shadow", description="topic of a shadow's figures")
+
+
+class ReviewTopicSettings(Settings):
+    reviews_topic: Topic = Field(
+        default="posts.reviews", description="topic of moderators' decisions"
+    )
+
+
+class PipelineSettings(
+    PolicySettings, ShadowTopicSettings, DeadLetterSettings, LabeledTopicSettings, RegistrySettings
+):
     flagged_topic: Topic = Field(default="posts.flagged", description="topic of flagged posts")
     spans_topic: Topic = Field(default="posts.spans", description="topic of toxic spans")
     batch_size: int = Field(default=256, ge=1, description="most posts in a batch")
@@ -297,7 +315,7 @@ class PipelineSettings(PolicySettings, DeadLetterSettings, RegistrySettings):
 
     @model_validator(mode="after")
     def _keep_topics_apart(self) -> Self:
-        topics = [*self.input_topics, *self.output_topics]
+        topics = [*self.input_topics, *self.output_topics, self.shadow_topic]
         if len(set(topics)) < len(topics):
             raise ValueError("the input topics and each output topic need names of their own")
         return self

@@ -74,18 +74,26 @@ def ensure_pipeline_topics(settings: AgentSettings) -> dict[str, TopicShape]:
     )
 
 
-def _ensure(admin: Any, names: Sequence[str], new: TopicShape) -> dict[str, TopicShape]:
+def ensure_reviews_topic(broker: BrokerSettings, name: str) -> None:
+    """Decisions are few and costly, so a new topic keeps them for ever."""
+    with connect(KafkaAdminClient, broker) as admin:
+        _ensure(admin, [name], TopicShape(1, OUTPUT_BYTES), {"retention.ms": "-1"})
+
+
+def _ensure(
+    admin: Any, names: Sequence[str], new: TopicShape, configs: dict[str, str] | None = None
+) -> dict[str, TopicShape]:
     if not names:
         return {}
-    _create(admin, sorted(set(names) - set(admin.list_topics())), new)
+    _create(admin, sorted(set(names) - set(admin.list_topics())), new, configs or {})
     admin.wait_for_topics(list(names))
     wanted = dict.fromkeys([_SIZE_LIMIT, _CLEANUP])
     resources = [ConfigResource(ConfigResourceType.TOPIC, name, wanted) for name in names]
-    configs = admin.describe_configs(resources, config_filter="all")["topic"]
+    described = admin.describe_configs(resources, config_filter="all")["topic"]
     shapes = {}
     for topic in admin.describe_topics(list(names)):
         partitions = len(topic["partitions"])
-        if config := configs[topic["name"]]:
+        if config := described[topic["name"]]:
             limit, cleanup = int(config[_SIZE_LIMIT]["value"]), config[_CLEANUP]["value"]
             shapes[topic["name"]] = TopicShape(partitions, limit, "compact" in cleanup)
         else:
@@ -93,10 +101,10 @@ def _ensure(admin: Any, names: Sequence[str], new: TopicShape) -> dict[str, Topi
     return shapes
 
 
-def _create(admin: Any, names: Sequence[str], new: TopicShape) -> None:
+def _create(admin: Any, names: Sequence[str], new: TopicShape, configs: dict[str, str]) -> None:
     options = {
         "num_partitions": new.partitions,
-        "configs": {_SIZE_LIMIT: str(new.max_message_bytes)},
+        "configs": {_SIZE_LIMIT: str(new.max_message_bytes)} | configs,
     }
     refused = []
     for name in names:

@@ -18,6 +18,7 @@ from madstream.stream.logs import AGENT_READY, SERVING_METRICS
 from madstream.stream.policy import Policy
 from madstream.stream.publisher import Publisher
 from madstream.stream.settings import AgentSettings
+from madstream.stream.shadow import Shadow
 from madstream.stream.triton import TritonClient
 
 log = structlog.get_logger()
@@ -45,7 +46,9 @@ async def _run(settings: AgentSettings) -> NoReturn:
     async def work() -> None:
         publisher = Publisher(settings)
         await publisher.prepare()
-        _attach(Agent(app, decoder, triton, policy, publisher, settings), app)
+        shadow = Shadow(triton, policy, settings)
+        _start(shadow.run())
+        _attach(Agent(app, decoder, triton, policy, publisher, shadow, settings), app)
         health.start()
         while True:
             lag = await app.lag()

@@ -1,0 +1,41 @@
+"""Which versions get live traffic, as Triton announces it to its clients."""
+
+import hashlib
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from madstream.models.verdict import MODEL_NAME
+from madstream.models.wire import encode_text
+
+# The key of the roles among the parameters of Triton's model `mad`.
+ROLES_PARAMETER = "roles"
+
+Mode = Literal["shadow", "canary"]
+
+
+class Candidate(BaseModel):
+    """A version on trial. A canary's verdicts are published, and a shadow's only compared."""
+
+    model_config = ConfigDict(frozen=True)
+
+    version: int
+    mode: Mode
+    percent: float = Field(gt=0, le=100)
+
+    def takes(self, post_id: str) -> bool:
+        """Whether a canary scores this post. One that it takes, it takes at any higher percent."""
+        digest = hashlib.sha256(encode_text(post_id)).digest()
+        return int.from_bytes(digest[:4], "big") < self.percent / 100 * 2**32
+
+
+class Roles(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    live: int
+    candidate: Candidate | None = None
+
+
+def model_of(version: int) -> str:
+    """Name the model under which Triton serves one version, whatever its role."""
+    return f"{MODEL_NAME}-{version}"
