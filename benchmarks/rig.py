@@ -34,7 +34,7 @@ from pathlib import Path
 from madstream.models import Moderator, backend
 from madstream.models.backend import TritonPythonModel
 
-repository = Path(__file__).parents[2]
+repository = Path(__file__).resolve().parents[2]
 score, read = Moderator.score, backend._texts
 
 

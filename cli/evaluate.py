@@ -1,13 +1,13 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from itertools import chain
 
-from madstream.cli.files import PostReader
+from madstream.cli.files import PostReader, name_of
 from madstream.cli.settings import EvaluateSettings
-from madstream.cli.terminal import printable, report
+from madstream.cli.terminal import print_table, report
 from madstream.models.errors import MadstreamError
 from madstream.models.moderator import Moderator
 from madstream.models.version import Metrics
@@ -28,9 +28,8 @@ def main(settings: EvaluateSettings, arguments: Namespace) -> int:
     scorer = partial(predict, moderator, decide=policy.apply)
     reader = PostReader(settings)
     if arguments.file is not None:
-        name = "standard input" if arguments.file == "-" else arguments.file
-        posts = _read_file(reader, name, arguments)
-        sets = {name: Scored(posts.examples, scorer(posts.examples), posts.ids)}
+        posts = read_labelled_file(reader, arguments.file, arguments)
+        sets = {name_of(arguments.file): Scored(posts.examples, scorer(posts.examples), posts.ids)}
     else:
         assert settings.data is not None
         splits = read_splits(settings.data, arguments.split or "test", arguments.corpus)
@@ -67,9 +66,10 @@ def _check(settings: EvaluateSettings, arguments: Namespace) -> None:
             raise MadstreamError(f"there is no folder {path.parent} for the report: create it")
 
 
-def _read_file(reader: PostReader, name: str, arguments: Namespace) -> LabelledPosts:
+def read_labelled_file(reader: PostReader, path: str, arguments: Namespace) -> LabelledPosts:
+    name = name_of(path)
     named = {meaning: getattr(arguments, meaning) or () for meaning in MEANINGS}
-    with reader.open(arguments.file) as batches:
+    with reader.open(path) as batches:
         posts = read_labels(chain.from_iterable(batches), name, arguments.label_column, named)
     for problem in posts.problems():
         report(f"madstream: {name}, {problem}")
@@ -78,7 +78,7 @@ def _read_file(reader: PostReader, name: str, arguments: Namespace) -> LabelledP
 
 
 def print_metrics(metrics: Metrics) -> None:
-    _print_table(
+    print_table(
         [
             [corpus if at == 0 else "", name, f"{value:g}"]
             for corpus, figures in metrics.items()
@@ -94,7 +94,7 @@ def _print_sections(sections: Mapping[str, Section]) -> None:
         for figure, estimate in section.figures.estimates.items():
             rows.append([*lead, figure, _cell(estimate)])
             lead = ["", ""]
-    _print_table(rows)
+    print_table(rows)
 
     first, *others = (found for name, found in sections.items() if not name.startswith(DISGUISED))
     if not others:
@@ -105,7 +105,7 @@ def _print_sections(sections: Mapping[str, Section]) -> None:
 
 
 def _print_classes(name: str, found: Classification) -> None:
-    _print_table(
+    print_table(
         [[name, "precision", "recall", "F1"]]
         + [
             [label, *map(_cell, (c.precision, c.recall, c.f1))]
@@ -113,7 +113,7 @@ def _print_classes(name: str, found: Classification) -> None:
         ]
     )
     print()
-    _print_table(
+    print_table(
         [["true \\ predicted", *next(iter(found.confusion.values()))]]
         + [[label, *(f"{n:,}" for n in row.values())] for label, row in found.confusion.items()]
     )
@@ -121,10 +121,3 @@ def _print_classes(name: str, found: Classification) -> None:
 
 def _cell(found: Estimate | None) -> str:
     return f"{found.value:.3f} ({found.low:.3f}-{found.high:.3f})" if found else "-"
-
-
-def _print_table(rows: Sequence[Sequence[str]]) -> None:
-    rows = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())

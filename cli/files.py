@@ -23,7 +23,7 @@ class PostReader:
     def open(self, path: str) -> Iterator[Iterator[list[Post]]]:
         settings = self._settings
         is_stdin = path == "-"
-        name = "standard input" if is_stdin else path
+        name = name_of(path)
         columns = Columns(
             text=settings.text_column or settings.text_path,
             id=settings.id_column or settings.id_path,
@@ -63,6 +63,10 @@ class PostReader:
         if self.refused:
             report(f"madstream: rows refused: {self.refused:,}")
         return int(self.refused > 0)
+
+
+def name_of(path: str) -> str:
+    return "standard input" if path == "-" else path
 
 
 def _size(row: Post | BadRow) -> int:

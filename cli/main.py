@@ -10,8 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from madstream.cli import settings
+from madstream.cli.arguments import (
+    add_dead_arguments,
+    add_evaluate_arguments,
+    add_model_actions,
+    count,
+)
 from madstream.cli.terminal import report
-from madstream.models.errors import STREAM_REASONS, MadstreamError
+from madstream.models.errors import MadstreamError
 from madstream.models.settings import Settings
 from madstream.ops.settings import StackSettings, TritonSettings
 from madstream.stream.settings import AgentSettings, DeadSettings
@@ -35,62 +41,8 @@ COMMANDS = {
     "evaluate": Command(
         settings.EvaluateSettings, "measure a model on a labelled file or the corpora"
     ),
+    "model": Command(settings.RolloutSettings, "publish versions, and roll them out and back"),
 }
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError("give a whole number, 0 or more")
-    return int(text)
-
-
-def _add_evaluate_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "file",
-        nargs="?",
-        metavar="FILE",
-        help="labelled CSV, TSV or JSON Lines; - for standard input",
-    )
-    parser.add_argument(
-        "--report", type=Path, metavar="FILE.html", help="also write the full report, with plots"
-    )
-    labels = parser.add_argument_group(
-        "labels of FILE",
-        "normal/offensive/hate, 0/1, true/false, yes/no, toxic/not and the like are known. "
-        "Name any others, repeating a flag for each value.",
-    )
-    labels.add_argument(
-        "--label-column", default="label", metavar="NAME", help="column or field (default: label)"
-    )
-    for name, meaning in [
-        ("normal", "harmless"),
-        ("abusive", "abuse of any kind"),
-        ("offensive", "abuse other than hate"),
-        ("hate", "hate"),
-    ]:
-        labels.add_argument(
-            f"--{name}", action="append", metavar="VALUE", help=f"this value means {meaning}"
-        )
-    corpora = parser.add_argument_group("corpora, in place of FILE")
-    corpora.add_argument(
-        "--corpus", action="append", metavar="NAME", help="may be repeated (default: all in --data)"
-    )
-    corpora.add_argument("--split", choices=["dev", "test"], help="(default: test)")
-
-
-def _add_dead_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", choices=["list", "replay"])
-    parser.add_argument(
-        "--reason",
-        action="append",
-        choices=STREAM_REASONS,
-        metavar="REASON",
-        help=f"only letters of this reason; may be repeated ({', '.join(STREAM_REASONS)})",
-    )
-    parser.add_argument("--all", action="store_true", help="list the replayed letters too")
-    parser.add_argument(
-        "--again", action="store_true", help="also replay the letters that came of a replay"
-    )
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -114,26 +66,27 @@ def build_parser() -> argparse.ArgumentParser:
     start = sub["tail"].add_mutually_exclusive_group()
     start.add_argument(
         "--last",
-        type=_count,
+        type=count,
         default=10,
         metavar="N",
         help="start N messages before the end of each partition (default: 10)",
     )
     start.add_argument("--from-beginning", action="store_true", help="start at the oldest message")
-    sub["tail"].add_argument("--count", type=_count, metavar="N", help="stop after N messages")
+    sub["tail"].add_argument("--count", type=count, metavar="N", help="stop after N messages")
 
-    _add_dead_arguments(sub["dead"])
+    add_dead_arguments(sub["dead"])
 
     sub["train"].add_argument("recipe", metavar="RECIPE", help="a YAML or JSON file, or `default`")
     sub["train"].add_argument(
         "--out", type=Path, metavar="DIR", help="folder of the run (default: runs/RECIPE)"
     )
-    _add_evaluate_arguments(sub["evaluate"])
+    add_evaluate_arguments(sub["evaluate"])
 
     for name in ("score", "tail", "dead", "evaluate"):
         sub[name].add_argument("--json", action="store_true", help="write JSON on a terminal too")
     for name, command in COMMANDS.items():
-        settings.add_settings(sub[name], command.settings)
+        for leaf in add_model_actions(sub[name]) if name == "model" else [sub[name]]:
+            settings.add_settings(leaf, command.settings)
     return parser
 
 

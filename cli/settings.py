@@ -13,6 +13,7 @@ from pydantic import AfterValidator, Field, ValidationError
 from madstream.models.errors import MadstreamError
 from madstream.models.post_file import Format
 from madstream.models.settings import EngineSettings, Settings, UserPath, from_environment, variable
+from madstream.ops.settings import GateSettings, RepositorySettings
 from madstream.stream.settings import (
     SEVERAL,
     BrokerSettings,
@@ -20,6 +21,8 @@ from madstream.stream.settings import (
     PathSettings,
     PipelineSettings,
     PolicySettings,
+    ShadowTopicSettings,
+    TritonClientSettings,
     split_terms,
 )
 
@@ -72,6 +75,18 @@ class DataSettings(Settings):
 
 class EvaluateSettings(ScoreSettings):
     data: UserPath | None = Field(default=None, description="folder of the corpora")
+
+
+class GateDataSettings(GateSettings, FileSettings):
+    data: UserPath | None = Field(
+        default=None, description="the gate's evaluation data: a labelled file, or the corpora"
+    )
+
+
+class RolloutSettings(
+    GateDataSettings, ShadowTopicSettings, BrokerSettings, TritonClientSettings, RepositorySettings
+):
+    pass
 
 
 def flag(setting: str) -> str:

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from madstream.models.jsontext import encode_json
 from madstream.stream.messages import LabeledPost
@@ -59,3 +59,10 @@ def verdict_line(post: LabeledPost) -> bytes:
     if post.flagged != (post.label != "normal"):
         note += styled(f"  ({'flagged' if post.flagged else 'allowed'} by policy)", _POLICY_STYLE)
     return f"{label}  {styled(printable(post.id), _DIM)}  {''.join(text)}{note}".encode()
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    rows = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -1,6 +1,9 @@
 """The model as Triton's Python backend runs it. Each version's model.py imports this class."""
 
+import json
+import os
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +21,24 @@ class TritonPythonModel:
         engine = EngineSettings.model_validate(from_environment(EngineSettings))
         folder = Path(args["model_repository"], args["model_version"])
         self._moderator = Moderator.load(folder, device=engine.device, threads=engine.threads)
+        # On Linux a thread has a priority of its own, and hands it on to those that it starts.
+        self._background = ThreadPoolExecutor(1, initializer=os.nice, initargs=(19,))
 
     def execute(self, requests: list[Any]) -> list[Any]:
+        if all(json.loads(request.parameters()).get(wire.BACKGROUND) for request in requests):
+            return self._background.submit(self._answer, requests).result()
+        return self._answer(requests)
+
+    def finalize(self) -> None:
+        self._background.shutdown()
+
+    def _answer(self, requests: list[Any]) -> list[Any]:
         """Score the requests that Triton has batched together. A bad text fails only its own."""
         try:
             return self._score(requests)
         except Exception as error:
             if len(requests) > 1:
-                return [response for request in requests for response in self.execute([request])]
+                return [response for request in requests for response in self._answer([request])]
             return [triton.InferenceResponse(error=self._refusal(error))]
 
     def _score(self, requests: list[Any]) -> list[Any]:

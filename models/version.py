@@ -17,6 +17,7 @@ from madstream.models.windows import PostTokenizer, Windowing
 
 FORMAT: Final = 1
 
+CONFIG = "config.pbtxt"  # beside the versions
 MANIFEST = "version.json"
 WEIGHTS = "weights.safetensors"
 GRAPH = "graph.onnx"
@@ -117,11 +118,15 @@ def bundled_repository() -> Path:
     return Path(__file__).parents[1] / "triton_repo"
 
 
-def _pinned_folder(repository: Path) -> Path:
-    config = repository / MODEL_NAME / "config.pbtxt"
-    settings = re.sub(r"#.*", "", config.read_text("utf-8"))
-    pins = re.search(r"\bspecific\W+versions\W+(\d+)\s*\]?\s*\}", settings)
+def pinned_version(config: str, path: Path) -> int:
+    """Read the live version from the text of a repository's CONFIG."""
+    pins = re.search(r"\bspecific\W+versions\W+(\d+)\s*\]?\s*\}", re.sub(r"#.*", "", config))
     if not pins:
         example = "version_policy: { specific: { versions: [1] } }"
-        raise MadstreamError(f"{config} must pin one version, as in {example}")
-    return config.parent / pins[1]
+        raise MadstreamError(f"{path} must pin one version, as in {example}")
+    return int(pins[1])
+
+
+def _pinned_folder(repository: Path) -> Path:
+    config = repository / MODEL_NAME / CONFIG
+    return config.parent / str(pinned_version(config.read_text("utf-8"), config))

@@ -6,14 +6,16 @@ from typing import Annotated, Self
 import platformdirs
 from pydantic import Field, model_validator
 
-from madstream.models.settings import EngineSettings, UserPath
+from madstream.models.settings import EngineSettings, Settings, UserPath
 from madstream.stream.settings import (
     KAFKA_PORT,
     LOOPBACK,
     TRITON_PORT,
     AgentSettings,
     PipelineSettings,
+    PolicySettings,
     ReviewTopicSettings,
+    Threshold,
 )
 
 Port = Annotated[int, Field(ge=1, le=65535)]
@@ -47,11 +49,35 @@ class TritonSettings(_ServerSettings):
         return self
 
 
-class StackSettings(_ServerSettings, ReviewTopicSettings, PipelineSettings):
+class _HomeSettings(Settings):
     home: UserPath = Field(
         default=platformdirs.user_data_path("madstream"),
         description="folder for Kafka's data, the model repository and logs",
     )
+
+    @property
+    def repository(self) -> Path:
+        return self.home / "triton_repo"
+
+
+class RepositorySettings(_HomeSettings):
+    repo: UserPath | None = Field(
+        default=None, description="model repository (default: that of `up` in --home)"
+    )
+
+    @property
+    def repository(self) -> Path:
+        return self.repo or super().repository
+
+
+class GateSettings(PolicySettings, EngineSettings):
+    max_f1_drop: Threshold = Field(default=0.02, description="fall in F1 that the gate allows")
+    max_false_flag_rise: Threshold = Field(
+        default=0.01, description="rise in the share of harmless posts flagged that it allows"
+    )
+
+
+class StackSettings(_HomeSettings, _ServerSettings, ReviewTopicSettings, PipelineSettings):
     kafka_port: Port = Field(default=KAFKA_PORT, description="port of the Kafka broker")
     maven_url: str | None = Field(
         default=None, description="mirror to fetch Kafka from (default: Maven Central)"
@@ -71,7 +97,3 @@ class StackSettings(_ServerSettings, ReviewTopicSettings, PipelineSettings):
         """The settings of a client of this stack's servers, which speak plain text."""
         pipeline = {name: getattr(self, name) for name in PipelineSettings.model_fields}
         return AgentSettings(brokers=self.brokers, triton=self.triton, **pipeline)
-
-    @property
-    def repository(self) -> Path:
-        return self.home / "triton_repo"

@@ -1,7 +1,6 @@
 """The whole pipeline on one machine: Kafka, Triton and an agent."""
 
 import fcntl
-import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,18 +8,15 @@ from pathlib import Path
 
 from madstream.models.errors import MadstreamError
 from madstream.models.settings import variable
-from madstream.models.version import bundled_repository
+from madstream.models.verdict import MODEL_NAME
 from madstream.models.wire import PROBE
+from madstream.ops.fleet import fleet
 from madstream.ops.kafka_jars import fetch_kafka
 from madstream.ops.kafka_server import find_java, kafka_server
 from madstream.ops.processes import Service, is_listening, require_free_port, running
+from madstream.ops.repository import seed_repository
 from madstream.ops.settings import StackSettings, TritonSettings
-from madstream.ops.triton_server import (
-    check_servable,
-    find_triton,
-    score_one,
-    triton_server,
-)
+from madstream.ops.triton_server import check_servable, find_triton, triton_server
 from madstream.stream.logs import AGENT_READY
 from madstream.stream.policy import Policy
 from madstream.stream.settings import LOOPBACK, AgentSettings
@@ -47,7 +43,8 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
         stack.enter_context(_claimed(settings.home))
         logs = settings.home / "logs"
         logs.mkdir(exist_ok=True)
-        _seed_repository(settings.repository)
+        if not (settings.repository / MODEL_NAME).exists():
+            seed_repository(settings.repository)
         check_servable(serving)
         jars = fetch_kafka(settings.cache, settings.maven_url)
 
@@ -61,11 +58,13 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
         kafka.wait_until(lambda: is_listening(settings.kafka_port))
         ensure_pipeline_topics(settings.agent)
         ensure_reviews_topic(settings.agent, settings.reviews_topic)
-        triton.wait_until(lambda: is_listening(settings.triton_port))
+        triton.wait_until(triton.is_serving)
         services = [kafka, triton]
         if not settings.no_agent:
             if policy.needs_heads:  # the agent warns of a missing one too, but only in its log
-                policy.apply(PROBE, score_one(settings.triton, PROBE))
+                with fleet(settings.agent) as (servers, _):
+                    for server in servers:
+                        policy.apply(PROBE, server.score(PROBE))
             services.append(stack.enter_context(_agent(settings, logs / "agent.log")))
         yield services
 
@@ -104,11 +103,3 @@ def _claimed(home: Path) -> Iterator[None]:
                 f"another `madstream up` is using {home}: stop it, or choose another --home"
             ) from None
         yield
-
-
-def _seed_repository(repository: Path) -> None:
-    if not repository.exists():
-        partial = repository.with_suffix(".partial")
-        unwanted = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(bundled_repository(), partial, ignore=unwanted, dirs_exist_ok=True)
-        partial.rename(repository)

@@ -12,17 +12,14 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from tritonclient.grpc import InferenceServerClient
-from tritonclient.utils import InferenceServerException
-
-from madstream.models import wire
 from madstream.models.errors import MadstreamError, needs_extra
 from madstream.models.settings import EngineSettings
-from madstream.models.verdict import MODEL_NAME, Verdict
 from madstream.models.version import Version, bundled_repository
-from madstream.ops.processes import Service, running
+from madstream.ops.processes import running
+from madstream.ops.repository import Repository
+from madstream.ops.served_models import ServedModels
 from madstream.ops.settings import TritonSettings
-from madstream.stream.replica import CHANNEL_OPTIONS, text_tensor
+from madstream.ops.triton_keeper import Triton
 from madstream.stream.security import tls_context
 
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
@@ -57,12 +54,7 @@ def find_triton() -> TritonInstall:
 
 def check_servable(settings: TritonSettings) -> None:
     """Raise now, in one line, what Triton would otherwise bury in its log."""
-    repository = settings.repo or bundled_repository()
-    if not (repository / MODEL_NAME / "config.pbtxt").is_file():
-        raise MadstreamError(
-            f"{repository} is not a model repository: it needs {MODEL_NAME}/config.pbtxt"
-        )
-    Version.open(repository)
+    Version.open(_repository(settings).path)
     if settings.triton_server_cert_file:
         tls_context(
             settings.triton_client_ca_file,
@@ -78,14 +70,14 @@ def check_servable(settings: TritonSettings) -> None:
 @contextmanager
 def triton_server(
     install: TritonInstall, settings: TritonSettings, log: Path | None
-) -> Iterator[Service]:
-    """Start Triton with only its gRPC service. It listens once it has loaded the model."""
+) -> Iterator[Triton]:
+    """Start Triton with only its gRPC service. It listens once it has loaded the models."""
     settings.cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="triton-", dir=settings.cache) as name:
         # The backend puts its paths on a shell's command line with no quotes, so it is given
         # only plain names, relative to this folder.
         folder = Path(name)
-        (folder / "repository").symlink_to(settings.repo or bundled_repository())
+        models = ServedModels(_repository(settings), folder / "repository")
         # It looks beside itself for a stub that was built for this Python.
         backend = shutil.copytree(install.root / "backends/python", folder / "backends/python")
         stubs = install.root / "python_backend_stubs" / _PYTHON
@@ -93,6 +85,9 @@ def triton_server(
         command = [
             str(install.root / "bin" / "tritonserver"),
             "--model-repository=repository",
+            "--model-control-mode=poll",
+            "--repository-poll-secs=1",
+            "--exit-on-error=false",  # a candidate that fails to load must not keep it down
             "--backend-directory=backends",
             f"--grpc-address={settings.triton_host}",
             f"--grpc-port={settings.triton_port}",
@@ -109,7 +104,10 @@ def triton_server(
             "LD_LIBRARY_PATH": _prepended("LD_LIBRARY_PATH", install.libraries),
         }
         with running("Triton", command, log, environment, folder) as service:
-            yield service
+            address = settings.triton_host, settings.triton_port
+            triton = Triton(service.name, service.process, log, models, *address)
+            with triton.kept():
+                yield triton
 
 
 def _tls_options(settings: TritonSettings) -> list[str]:
@@ -125,13 +123,8 @@ def _tls_options(settings: TritonSettings) -> list[str]:
     return options
 
 
-def score_one(address: str, text: str) -> Verdict:
-    with InferenceServerClient(address, channel_args=CHANNEL_OPTIONS) as client:
-        try:
-            reply = client.infer(MODEL_NAME, [text_tensor([text])], client_timeout=60)
-        except InferenceServerException as error:
-            raise MadstreamError(f"Triton at {address} cannot score a post: {error}") from None
-    return wire.decode_verdict(reply.as_numpy(wire.OUTPUT)[0, 0])
+def _repository(settings: TritonSettings) -> Repository:
+    return Repository(settings.repo or bundled_repository())
 
 
 def _prepended(variable: str, folders: list[Path]) -> str:

@@ -1,0 +1,125 @@
+"""Ask the Triton servers what they serve, and wait for them to follow the repository."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from tritonclient.grpc import InferenceServerClient
+from tritonclient.utils import InferenceServerException
+
+from madstream.models import wire
+from madstream.models.errors import MadstreamError
+from madstream.models.roles import Roles, model_of
+from madstream.models.verdict import MODEL_NAME, Verdict
+from madstream.stream.replica import CHANNEL_OPTIONS, announced_roles, text_tensor
+from madstream.stream.security import triton_options
+from madstream.stream.settings import TritonClientSettings
+
+_ANSWER_SECONDS = 2
+_POLL_SECONDS = 0.1
+# Triton has begun a load by then, and no longer reports the failure of an earlier one.
+_START_SECONDS = 3
+_NOTICE_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Server:
+    address: str
+    _client: Any
+    _patience: float
+
+    def answers(self) -> bool:
+        try:
+            self._client.is_server_live(client_timeout=_ANSWER_SECONDS)
+        except InferenceServerException:
+            return False
+        return True
+
+    def score(self, text: str, model: str = MODEL_NAME) -> Verdict:
+        try:
+            reply = self._client.infer(model, [text_tensor([text])], client_timeout=self._patience)
+            return wire.decode_verdict(reply.as_numpy(wire.OUTPUT)[0, 0])
+        except (InferenceServerException, ValueError) as error:
+            raise MadstreamError(
+                f"{model} cannot score a post on Triton at {self.address}: {error}"
+            ) from None
+
+    def wait_for_version(self, version: int) -> None:
+        """Return once the version has scored a post here."""
+        name = model_of(version)
+
+        def is_loaded(waited: float) -> bool:
+            index = self._client.get_model_repository_index(client_timeout=self._patience)
+            entries = [entry for entry in index.models if entry.name == name]
+            if not entries and waited > _NOTICE_SECONDS:
+                raise self._astray()
+            for entry in entries:
+                has_failed = entry.state == "UNAVAILABLE" and entry.reason != "unloaded"
+                if has_failed and waited > _START_SECONDS:
+                    raise MadstreamError(
+                        f"Triton at {self.address} cannot load version {version}: "
+                        + " ".join(entry.reason.split())[:300]
+                    )
+            return any(entry.state == "READY" for entry in entries)
+
+        self._wait(is_loaded, f"has not loaded version {version}")
+        self.score(wire.PROBE, name)
+
+    def wait_for_roles(self, wanted: Callable[[], Roles]) -> None:
+        """`wanted` is asked anew each time, since another command may change them."""
+
+        def has_followed(waited: float) -> bool:
+            roles = self.roles()
+            if roles != wanted() and waited > _NOTICE_SECONDS:
+                raise self._astray()
+            return roles == wanted()
+
+        self._wait(has_followed, "has not taken the new roles")
+
+    def roles(self) -> Roles | None:
+        """None from a Triton that has no live version, or that madstream does not run."""
+        try:
+            reply = self._client.get_model_config(MODEL_NAME, client_timeout=_ANSWER_SECONDS)
+        except InferenceServerException:
+            return None
+        return announced_roles(reply.config)
+
+    def _wait(self, is_done: Callable[[float], bool], otherwise: str) -> None:
+        started = time.monotonic()
+        try:
+            while not is_done(waited := time.monotonic() - started):
+                if waited > self._patience:
+                    raise MadstreamError(
+                        f"Triton at {self.address} {otherwise} in {self._patience:g} seconds: "
+                        "see its log, or raise --triton-timeout-seconds"
+                    )
+                time.sleep(_POLL_SECONDS)
+        except InferenceServerException as error:
+            raise MadstreamError(f"Triton at {self.address} failed: {error}") from None
+
+    def _astray(self) -> MadstreamError:
+        return MadstreamError(
+            f"Triton at {self.address} does not follow this repository: "
+            "start it with `madstream triton` on the same --repo, or see its log"
+        )
+
+
+@contextmanager
+def fleet(settings: TritonClientSettings) -> Iterator[tuple[list[Server], list[str]]]:
+    """Yield the servers that answer, and the addresses of those that do not."""
+    options = triton_options(settings) | {"channel_args": CHANNEL_OPTIONS}
+    with ExitStack() as stack:
+        servers = [
+            Server(
+                address,
+                stack.enter_context(InferenceServerClient(address, **options)),
+                settings.triton_timeout_seconds,
+            )
+            for address in settings.triton.split(",")
+        ]
+        with ThreadPoolExecutor(len(servers)) as pool:
+            answers = list(zip(servers, pool.map(Server.answers, servers), strict=True))
+        yield [one for one, up in answers if up], [one.address for one, up in answers if not up]
