@@ -15,12 +15,12 @@ from madstream.ops.settings import StackSettings
 from madstream.ops.stack import local_stack
 from madstream.stream.clients import follow
 
-_MADSTREAM = [sys.executable, "-P", "-m", "madstream.cli"]
+MADSTREAM = [sys.executable, "-P", "-m", "madstream.cli"]
 
 
 def score(file: Path, count: int) -> Result:
     started = time.perf_counter()
-    command = [*_MADSTREAM, "score", str(file), "--format", "lines"]
+    command = [*MADSTREAM, "score", str(file), "--format", "lines"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
         lines, peak = 0, 0.0
@@ -43,7 +43,7 @@ def kafka_to_kafka(file: Path, count: int, home: Path) -> Result:
         partitions = list(consumer.assignment())
         started = time.perf_counter()
         send = ["send", str(file), "--format", "lines", "--brokers", settings.brokers]
-        subprocess.run([*_MADSTREAM, *send], check=True)
+        subprocess.run([*MADSTREAM, *send], check=True)
         while sum(consumer.end_offsets(partitions).values()) < count:
             for service in services:
                 service.check_alive()

@@ -14,8 +14,7 @@ import psutil
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 
-from madstream.models.verdict import MODEL_NAME
-from madstream.models.version import bundled_repository
+from madstream.models.version import BACKEND, Version, bundled_repository, checksums
 from madstream.ops.kafka_jars import fetch_kafka
 from madstream.ops.kafka_server import find_java, kafka_server
 from madstream.ops.processes import Service, free_port, is_listening, running
@@ -56,10 +55,10 @@ def fragile_repository(folder: Path) -> Path:
     While `folder` has a file `broken`, it raises on everything. With `confused`, it mixes posts up.
     """
     shutil.copytree(bundled_repository(), folder)
-    for entry_point in folder.glob("*/*/model.py"):  # which has a checksum, and must stay
-        entry_point.with_name("fragile.py").write_text(_FRAGILE_MODEL, "utf-8")
-    with (folder / MODEL_NAME / "config.pbtxt").open("a") as config:
-        config.write('default_model_filename: "fragile.py"\n')
+    version = Version.open(folder)
+    (version.folder / BACKEND).write_text(_FRAGILE_MODEL, "utf-8")
+    resealed = version.manifest.model_copy(update={"checksums": checksums(version.folder)})
+    resealed.write(version.folder)
     return folder
 
 
@@ -134,9 +133,11 @@ class Rig(ExitStack):
             triton=",".join(f"{LOOPBACK}:{port}" for port in ports),
             **settings,
         )
-        repository = fragile_repository(folder / "repository")
+        self.repository = fragile_repository(folder / "repository")
         self.broker = broker_part(folder, kafka_port)
-        self.tritons = [triton_part(folder / f"triton-{port}", repository, port) for port in ports]
+        self.tritons = [
+            triton_part(folder / f"triton-{port}", self.repository, port) for port in ports
+        ]
 
     def start(self) -> None:
         for part in (self.broker, *self.tritons):

@@ -69,6 +69,21 @@ def add_dead_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_refresh_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--reviews",
+        metavar="FILE",
+        help="JSON Lines of reviews, or a labelled table (default: the reviews topic)",
+    )
+    parser.add_argument(
+        "--traffic",
+        metavar="FILE",
+        help="recent posts to rehearse on (default: the labeled topic, or none with --reviews)",
+    )
+    add_label_arguments(parser)
+    add_corpus_arguments(parser)
+
+
 def _percent(text: str) -> float:
     try:
         if 0 < (percent := float(text.removesuffix("%"))) <= 100:

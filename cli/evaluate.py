@@ -1,7 +1,7 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import chain
 
@@ -10,6 +10,7 @@ from madstream.cli.settings import EvaluateSettings
 from madstream.cli.terminal import print_table, report
 from madstream.models.errors import MadstreamError
 from madstream.models.moderator import Moderator
+from madstream.models.post import Post
 from madstream.models.version import Metrics
 from madstream.stream.policy import Policy
 from madstream.training.evaluation.figures import Scored
@@ -67,10 +68,15 @@ def _check(settings: EvaluateSettings, arguments: Namespace) -> None:
 
 
 def read_labelled_file(reader: PostReader, path: str, arguments: Namespace) -> LabelledPosts:
-    name = name_of(path)
-    named = {meaning: getattr(arguments, meaning) or () for meaning in MEANINGS}
     with reader.open(path) as batches:
-        posts = read_labels(chain.from_iterable(batches), name, arguments.label_column, named)
+        return labelled(reader, name_of(path), arguments, chain.from_iterable(batches))
+
+
+def labelled(
+    reader: PostReader, name: str, arguments: Namespace, rows: Iterable[Post]
+) -> LabelledPosts:
+    named = {meaning: getattr(arguments, meaning) or () for meaning in MEANINGS}
+    posts = read_labels(rows, name, arguments.label_column, named)
     for problem in posts.problems():
         report(f"madstream: {name}, {problem}")
     reader.refused += sum(map(len, posts.left_out.values()))

@@ -14,6 +14,7 @@ from madstream.cli.arguments import (
     add_dead_arguments,
     add_evaluate_arguments,
     add_model_actions,
+    add_refresh_arguments,
     count,
 )
 from madstream.cli.terminal import report
@@ -42,6 +43,9 @@ COMMANDS = {
         settings.EvaluateSettings, "measure a model on a labelled file or the corpora"
     ),
     "model": Command(settings.RolloutSettings, "publish versions, and roll them out and back"),
+    "refresh": Command(
+        settings.RefreshCommandSettings, "fine-tune the live version on moderators' decisions"
+    ),
 }
 
 
@@ -81,6 +85,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--out", type=Path, metavar="DIR", help="folder of the run (default: runs/RECIPE)"
     )
     add_evaluate_arguments(sub["evaluate"])
+    add_refresh_arguments(sub["refresh"])
 
     for name in ("score", "tail", "dead", "evaluate"):
         sub[name].add_argument("--json", action="store_true", help="write JSON on a terminal too")

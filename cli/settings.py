@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field, ValidationError
 from madstream.models.errors import MadstreamError
 from madstream.models.post_file import Format
 from madstream.models.settings import EngineSettings, Settings, UserPath, from_environment, variable
-from madstream.ops.settings import GateSettings, RepositorySettings
+from madstream.ops.settings import GateSettings, RefreshSettings, RepositorySettings
 from madstream.stream.settings import (
     SEVERAL,
     BrokerSettings,
@@ -86,6 +86,10 @@ class GateDataSettings(GateSettings, FileSettings):
 class RolloutSettings(
     GateDataSettings, ShadowTopicSettings, BrokerSettings, TritonClientSettings, RepositorySettings
 ):
+    pass
+
+
+class RefreshCommandSettings(RefreshSettings, GateDataSettings):
     pass
 
 

@@ -49,7 +49,7 @@ services:
   triton-gpu:
     <<: *triton
     profiles: [gpu]
-    build: { context: .., dockerfile: docker/Dockerfile.gpu }
+    build: { context: .., dockerfile: docker/Dockerfile, target: triton-gpu }
     deploy:
       resources:
         reservations:

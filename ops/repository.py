@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -135,6 +135,18 @@ class Repository:
             self.change(remove)
 
     @contextmanager
+    def alone(self, command: str) -> Iterator[None]:
+        """Refuse a long command while another of its kind runs."""
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(_locked(self._model / f".{command}.lock", fcntl.LOCK_NB))
+            except BlockingIOError:
+                raise MadstreamError(
+                    f"another {command} is using {self.path}: wait for it"
+                ) from None
+            yield
+
+    @contextmanager
     def _scratch(self) -> Iterator[Path]:
         """Yield a free path for one command at a time. A killed one's leavings go first."""
         path = self._model / ".partial"
@@ -158,10 +170,10 @@ def seed_repository(path: Path) -> None:
 
 
 @contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def _locked(path: Path, flags: int = 0) -> Iterator[None]:
     """The kernel frees the lock of a process that is killed."""
     with path.open("a") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        fcntl.flock(file, fcntl.LOCK_EX | flags)
         yield
 
 

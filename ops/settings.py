@@ -12,6 +12,8 @@ from madstream.stream.settings import (
     LOOPBACK,
     TRITON_PORT,
     AgentSettings,
+    BrokerSettings,
+    LabeledTopicSettings,
     PipelineSettings,
     PolicySettings,
     ReviewTopicSettings,
@@ -75,6 +77,22 @@ class GateSettings(PolicySettings, EngineSettings):
     max_false_flag_rise: Threshold = Field(
         default=0.01, description="rise in the share of harmless posts flagged that it allows"
     )
+
+
+class RefreshSettings(
+    GateSettings, ReviewTopicSettings, LabeledTopicSettings, BrokerSettings, RepositorySettings
+):
+    min_reviews: int = Field(default=200, ge=1, description="fewest reviews to learn from")
+    max_reviews: int = Field(default=10_000, ge=1, description="learn from the latest so many")
+    max_held_out_false_flag_rise: Threshold = Field(
+        default=0.05, description="the same on the held-out reviews, which are few"
+    )
+
+    @model_validator(mode="after")
+    def _leave_room_for_reviews(self) -> Self:
+        if self.max_reviews < self.min_reviews:
+            raise ValueError("--max-reviews is below --min-reviews: raise it")
+        return self
 
 
 class StackSettings(_HomeSettings, _ServerSettings, ReviewTopicSettings, PipelineSettings):

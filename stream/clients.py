@@ -51,11 +51,16 @@ def _send(producer: Any, topic: str, post: Post, settings: InputSettings) -> Any
 
 @contextmanager
 def follow(
-    broker: BrokerSettings, topic: str, last: int | None, group: str | None = None
+    broker: BrokerSettings,
+    topic: str,
+    last: int | None,
+    group: str | None = None,
+    spread: bool = False,
 ) -> Iterator[Any]:
     """Open a consumer `last` offsets before each partition's end, or at its start for None.
 
-    It joins no group, and commits to `group` only when it is told to.
+    With `spread`, `last` is for all partitions together. It joins no group, and commits to `group`
+    only when it is told to.
     """
     with connect(
         KafkaConsumer,
@@ -74,6 +79,8 @@ def follow(
         partitions = [TopicPartition(topic, n) for n in consumer.partitions_for_topic(topic)]
         consumer.assign(partitions)
         starts, ends = consumer.beginning_offsets(partitions), consumer.end_offsets(partitions)
+        if last and spread:
+            last = -(-last // len(partitions))
         for tp in partitions:
             consumer.seek(tp, starts[tp] if last is None else max(starts[tp], ends[tp] - last))
         yield consumer

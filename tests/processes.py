@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -20,6 +21,14 @@ def madstream(*arguments, command=MADSTREAM, **options):
     return subprocess.run(
         [*command, *map(str, arguments)], capture_output=True, timeout=200, check=False, **options
     )
+
+
+def shell(script, environment, folder):
+    """Run commands of the docs, each of which must succeed."""
+    path = f"{Path(sys.executable).parent}:{environment['PATH']}"
+    result = madstream(script, command=["sh", "-ec"], env=environment | {"PATH": path}, cwd=folder)
+    assert result.returncode == 0, (script, result.stdout.decode(), result.stderr.decode())
+    return result
 
 
 def json_lines(result):

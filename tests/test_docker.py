@@ -147,7 +147,7 @@ def test_each_service_is_checked_not_root_and_published_only_on_loopback():
         mounts = [volume.split(":")[0] for volume in service.get("volumes", [])]
         assert all(mount in COMPOSE["volumes"] or (DOCKER / mount).exists() for mount in mounts)
         if build := service.get("build"):
-            image = stages(build["dockerfile"])[build.get("target")]
+            image = stages(build["dockerfile"])[build["target"]]
             assert int(re.findall(r"^USER (\d+)$", image, re.M)[-1]) > 0
             assert "HEALTHCHECK" in image
             assert set(re.findall(r"MADSTREAM_\w+", image + str(service))) <= known

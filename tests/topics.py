@@ -80,10 +80,11 @@ class Pipeline(ExitStack):
             **settings,
             **{
                 f"{kind}_topic": f"{name}.{kind}"
-                for kind in ("input", "labeled", "flagged", "spans", "dead")
+                for kind in ("input", "labeled", "flagged", "spans", "dead", "shadow")
             },
         )
         self.environment = os.environ | self.settings.environment(AgentSettings)
+        self.environment["MADSTREAM_REVIEWS_TOPIC"] = self.reviews_topic = f"{name}.reviews"
         self.admin = self.enter_context(connect(KafkaAdminClient, self.settings))
 
     def topic(self, kind):

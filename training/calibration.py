@@ -15,12 +15,11 @@ from madstream.models.verdict import LABELS, TARGETS
 from madstream.models.windows import PostTokenizer
 from madstream.training.batches import collate, row_of, tensors_of
 from madstream.training.corpus import ABUSIVE, NORMAL
-from madstream.training.hardware import best_device
+from madstream.training.hardware import READING_TOKENS, best_device
 from madstream.training.lessons import Lesson
 from madstream.training.objective import MultiTask
 
 _CPU = torch.device("cpu")
-_TOKENS_A_BATCH = {"cpu": 2048, "cuda": 65_536}
 _SHRINKAGE = 0.003  # holds the mix near the served head
 _BALANCE = 0.5  # 0 leaves the targets as common as they are, and 1 makes them count alike
 
@@ -115,7 +114,7 @@ def _minimise(loss: Callable[[], Tensor], parameters: list[Tensor]) -> None:
 def _summaries(network: MadNetwork, windows: Sequence[list[int]]) -> Tensor:
     device = best_device()
     found = torch.empty(len(windows), network.post_head.in_features)
-    batches = list(batch_by_length(enumerate(windows), _TOKENS_A_BATCH[device.type]))
+    batches = list(batch_by_length(enumerate(windows), READING_TOKENS[device.type]))
     network.to(device)
     for numbers, ids in tqdm(batches, "calibrating", mininterval=1):
         found[numbers] = network(torch.from_numpy(ids).to(device)).summary.cpu()

@@ -19,6 +19,8 @@ from madstream.models.weights import quantise
 from madstream.models.windows import PostTokenizer
 from madstream.training.recipe import Recipe
 
+QUANTISATION_WINDOWS = 512
+
 _BACKEND = '''"""Triton's entry point."""
 
 from madstream.models.backend import TritonPythonModel

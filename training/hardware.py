@@ -14,6 +14,8 @@ from madstream.models.torch_engine import ATTENTION
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+READING_TOKENS = {"cpu": 2048, "cuda": 65_536}  # in a batch with no gradients
+
 _MOST_WORKERS = 14
 
 

@@ -40,6 +40,7 @@ class Schedule(BaseModel):
     batch_size: int = Field(default=32, ge=1)
     learning_rate: float = Field(default=1e-4, gt=0)
     head_rate: float | None = Field(default=None, gt=0)
+    embedding_rate: float | None = Field(default=None, gt=0)
     warmup: float = Field(default=0.06, ge=0, le=1)
     weight_decay: float = Field(default=0.01, ge=0)
     seed: int = 0

@@ -18,7 +18,7 @@ from madstream.training.batches import Batch, rows_of, shuffle_into_batches
 from madstream.training.calibration import calibrate, weighed
 from madstream.training.distillation import distil
 from madstream.training.evaluation.splits import evaluate
-from madstream.training.export import export
+from madstream.training.export import QUANTISATION_WINDOWS, export
 from madstream.training.mixture import Lessons, Mixture
 from madstream.training.objective import MultiTask
 from madstream.training.recipe import Recipe
@@ -27,8 +27,6 @@ from madstream.training.thresholds import choose_thresholds
 from madstream.training.trainer import fit
 from madstream.training.variation import neighbours_of
 from madstream.training.vocabulary import add_words, rude_words
-
-_QUANTISATION_WINDOWS = 512
 
 
 def train(recipe: Recipe, data: Path, out: Path) -> Version:
@@ -45,7 +43,7 @@ def train(recipe: Recipe, data: Path, out: Path) -> Version:
     calibrate(objective, *weighed(mixture.dev, recipe.calibration), tokenizer)
 
     lessons = mixture.every_lesson()
-    sample = random.Random(recipe.seed).sample(lessons, min(len(lessons), _QUANTISATION_WINDOWS))
+    sample = random.Random(recipe.seed).sample(lessons, min(len(lessons), QUANTISATION_WINDOWS))
     windows = [tokenizer.first_window(lesson.text) for lesson in sample]
     draft = export(objective.network, tokenizer, windows, recipe, out / "version.partial")
     return Version.open(_measure(draft, recipe, mixture).rename(folder))

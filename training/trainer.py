@@ -16,6 +16,7 @@ from madstream.training.hardware import ahead, best_device, fast_arithmetic, has
 from madstream.training.recipe import Schedule
 
 _STEPS_A_REPORT = 20  # reading the loss waits for the GPU
+_WORD_EMBEDDINGS = (".word_embeddings.weight", ".tok_embeddings.weight")
 _BAR = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
 
 
@@ -91,11 +92,15 @@ def _rate(share: float, warmup: float) -> float:
 
 
 def _groups(objective: nn.Module, schedule: Schedule) -> list[dict[str, Any]]:
-    """Biases and norms do not decay, and heads may learn faster than the encoder."""
+    """Biases and norms do not decay, and heads and words may learn faster than the layers."""
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
     for name, parameter in objective.named_parameters():
-        is_head = "encoder" not in name.split(".")
-        rate = schedule.head_rate if is_head and schedule.head_rate else schedule.learning_rate
+        if "encoder" not in name.split("."):
+            rate = schedule.head_rate or schedule.learning_rate
+        elif name.endswith(_WORD_EMBEDDINGS):
+            rate = schedule.embedding_rate or schedule.learning_rate
+        else:
+            rate = schedule.learning_rate
         decay = schedule.weight_decay if parameter.ndim > 1 else 0.0
         groups.setdefault((rate, decay), []).append(parameter)
     return [

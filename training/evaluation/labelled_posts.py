@@ -62,7 +62,7 @@ def read_labels(
     columns: dict[str, None] = {}
     has_column = False
     for post in posts:
-        value = _label(post.extra, column, name)
+        value = field_text(post.extra, column, name)
         if not (has_column := has_column or value is not None) and len(columns) < 50:
             columns |= dict.fromkeys(post.extra)
         key = _key(value or "")
@@ -111,8 +111,8 @@ def _key(value: str) -> str:
     return re.sub(r"[\s_-]+", "", value)
 
 
-def _label(fields: Any, path: str, name: str) -> str | None:
-    """Return the label as text, or None if there is no such field. The path may be dotted."""
+def field_text(fields: Any, path: str, name: str) -> str | None:
+    """Return a field as text, or None if there is none such. The path may be dotted."""
     if not isinstance(fields, dict):
         return None
     # The reader of tables numbers a repeated column, as in "label#3".
@@ -122,7 +122,7 @@ def _label(fields: Any, path: str, name: str) -> str | None:
         raise MadstreamError(f"{name} has {len(keys)} columns named {path!r}: rename all but one")
     if not keys:
         outer, _, inner = path.partition(".")
-        return _label(fields.get(outer), inner, name) if inner else None
+        return field_text(fields.get(outer), inner, name) if inner else None
     value = fields[keys[0]]
     if value is None:
         return ""

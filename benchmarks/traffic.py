@@ -1,0 +1,103 @@
+"""Posts that arrive at a set rate, and the time from producing each until its verdict is read.
+
+The clients are librdkafka's, which leave the most of the cores to what is measured.
+"""
+
+import json
+import random
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+
+import numpy as np
+from confluent_kafka import OFFSET_END, Consumer, Producer, TopicPartition
+from numpy.typing import NDArray
+
+from madstream.stream.settings import AgentSettings
+
+_PATIENCE_SECONDS = 120
+
+
+class Traffic:
+    """A post's id is its number."""
+
+    def __init__(self, settings: AgentSettings) -> None:
+        self.sent: list[float] = []
+        self.arrived: dict[int, float] = {}
+        self._settings = settings
+        self._producer = Producer(
+            {
+                "bootstrap.servers": settings.brokers,
+                "linger.ms": 0,
+                "message.max.bytes": 2**21,
+                "queue.buffering.max.messages": 0,
+                "socket.nagle.disable": True,
+            }
+        )
+        self._producer.list_topics(settings.input_topics[0])
+        self._numbering = threading.Lock()
+
+    def send(self, text: str) -> int:
+        with self._numbering:
+            number = len(self.sent)
+            self.sent.append(time.perf_counter())
+        value = json.dumps({"id": str(number), "text": text}).encode()
+        self._producer.produce(self._settings.input_topics[0], value, str(number).encode())
+        return number
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        """Note each verdict's arrival. Leaving the block waits for the last."""
+        done = threading.Event()
+        options = {"group.id": "unused", "fetch.wait.max.ms": 100, "enable.auto.commit": False}
+        consumer = Consumer({"bootstrap.servers": self._settings.brokers, **options})
+        with closing(consumer), ThreadPoolExecutor(1) as pool:
+            topic, count = self._settings.labeled_topic, self._settings.partitions
+            ends = [TopicPartition(topic, number, OFFSET_END) for number in range(count)]
+            consumer.assign(
+                [
+                    TopicPartition(topic, e.partition, consumer.get_watermark_offsets(e)[1])
+                    for e in ends
+                ]
+            )
+
+            def read() -> None:
+                last = time.perf_counter()
+                while not done.is_set() or len(self.arrived) < len(self.sent):
+                    if (message := consumer.poll(0.1)) and (key := message.key()):
+                        self.arrived.setdefault(int(key), last := time.perf_counter())
+                    elif done.is_set() and time.perf_counter() - last > _PATIENCE_SECONDS:
+                        raise TimeoutError(f"{len(self.sent) - len(self.arrived)} posts are lost")
+
+            reading = pool.submit(read)
+            try:
+                yield
+            finally:
+                done.set()
+            reading.result()
+
+    @contextmanager
+    def flowing(self, texts: Iterable[str], rate: float) -> Iterator[None]:
+        """Send at random moments, `rate` a second on average, while the block runs."""
+        done, rng = threading.Event(), random.Random(0)
+
+        def send_all() -> None:
+            due = time.perf_counter()
+            for text in texts:
+                due += rng.expovariate(rate)
+                if done.wait(max(0, due - time.perf_counter())):
+                    return
+                self.send(text)
+
+        with ThreadPoolExecutor(1) as pool:
+            sending = pool.submit(send_all)
+            try:
+                yield
+            finally:
+                done.set()
+            sending.result()
+
+    def milliseconds(self, numbers: Iterable[int]) -> NDArray[np.float64]:
+        return np.array([1000 * (self.arrived[number] - self.sent[number]) for number in numbers])
