@@ -21,8 +21,8 @@ lint: .venv/.dev
 	PYTHONPATH=.venv/link $(BIN)/lint-imports
 
 bench: .venv/.dev
-	$(if $(POSTS),,$(error name a file with one post a line: make bench POSTS=FILE))
-	$(BIN)/python -m benchmarks "$(POSTS)"
+	$(if $(DATA),,$(error name the folder of the corpora: make bench DATA=DIR))
+	$(BIN)/python -m benchmarks --data "$(DATA)"
 
 soak: .venv/.dev
 	$(BIN)/python -m benchmarks.soak

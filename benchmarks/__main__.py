@@ -4,15 +4,18 @@ import argparse
 import multiprocessing
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
-from benchmarks import ours, peers
-from benchmarks.result import Result
+from benchmarks import streams
+from benchmarks.result import Result, markdown
 
 T = TypeVar("T")
+
+# Of a shuffled stream, for a peer that would take minutes over all of it.
+_POSTS_FOR_A, _POSTS_FOR_B = 960, 5000
 
 
 def alone(function: Callable[..., T], *arguments: Any) -> T:
@@ -20,42 +23,59 @@ def alone(function: Callable[..., T], *arguments: Any) -> T:
         return pool.submit(function, *arguments).result()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("file", type=Path, help="one post a line")
-    parser.add_argument("--limit", type=int, metavar="N", help="use only the first N posts")
-    parser.add_argument("--no-peers", action="store_true", help="time only madstream")
-    arguments = parser.parse_args()
-    lines = arguments.file.read_text("utf-8-sig").split("\n")
-    texts = [line for line in lines if line.strip()][: arguments.limit]
-    if len(texts) < 1000:
-        parser.error("give at least 1,000 posts, or start-up is all that is timed")
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-    results: dict[str, Result] = {}
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        file = scratch / "posts.txt"
-        file.write_text("".join(text + "\n" for text in texts), "utf-8")
-        if not arguments.no_peers:
-            alone(peers.export_int8, scratch)
-            results["(a) Detoxify, as documented"] = alone(peers.as_documented, texts)
-            results["(b) Detoxify, tuned"] = alone(peers.tuned, texts, scratch)
-        results["(c) `madstream score`"] = ours.score(file, len(texts))
-        results["(d) Kafka to Kafka"] = ours.kafka_to_kafka(file, len(texts), scratch / "home")
-
-    print(f"\n{len(texts):,} posts on {len(os.sched_getaffinity(0))} cores\n")
+def table(results: Mapping[str, Result]) -> str:
     compared = {name[:3]: result for name, result in results.items() if "Detoxify" in name}
-    columns = ["", "Posts/s", *(f"× {name}" for name in compared), "Peak memory, MB"]
-    rows = [columns, ["---"] * len(columns)]
-    for name, (seconds, megabytes) in results.items():
-        ratios = [f"{peer.seconds / seconds:.1f}" for peer in compared.values()]
-        memory = ", ".join(
-            f"{part} {size:,.0f}".removeprefix("process ") for part, size in megabytes.items()
+    rows = [
+        ["", "Posts/s", *(f"× {name}" for name in compared), "Peak memory, MB", "CPU µs a post"]
+    ]
+    for name, result in results.items():
+        memory = (
+            f"{part} {mb:,.0f}".removeprefix("process ") for part, mb in result.megabytes.items()
         )
-        rows.append([name, f"{len(texts) / seconds:,.1f}", *ratios, memory])
-    for row in rows:
-        print("|", " | ".join(row), "|")
+        cpu = (f"{part} {1e6 * s / result.posts:,.0f}" for part, s in result.cpu_seconds.items())
+        ratios = [f"{result.rate / peer.rate:.1f}" for peer in compared.values()]
+        rows.append([name, f"{result.rate:,.1f}", *ratios, ", ".join(memory), ", ".join(cpu)])
+    return markdown(rows)
+
+
+def main() -> None:
+    from benchmarks import ours, peers
+
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the corpora")
+    parser.add_argument("--no-peers", action="store_true", help="time only madstream")
+    parser.add_argument("--large", action="store_true", help="time ten times the posts instead")
+    arguments = parser.parse_args()
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    timed = {
+        "The mixed stream": streams.mixed(arguments.data),
+        "A raid": streams.raid(arguments.data),
+    }
+    others = streams.training_posts(arguments.data)
+    if arguments.large:
+        timed, others = {"Training posts": others}, timed["The mixed stream"]
+
+    results: dict[str, dict[str, Result]] = {name: {} for name in timed}
+    with tempfile.TemporaryDirectory() as scratch:
+        if not arguments.no_peers:
+            alone(peers.export_int8, Path(scratch))
+        for name, texts in timed.items():
+            found = results[name]
+            if not arguments.no_peers:
+                found["(a) Detoxify, as documented"] = alone(
+                    peers.as_documented, texts[:_POSTS_FOR_A]
+                )
+                found["(b) Detoxify, tuned"] = alone(
+                    peers.tuned, texts[:_POSTS_FOR_B], Path(scratch)
+                )
+            found["(c) `Moderator.score`"] = alone(ours.moderator, texts)
+            found["(d) `madstream score`"] = ours.score(texts)
+    with ours.pipeline(others) as running:
+        for name, texts in timed.items():
+            results[name]["(e) Kafka to Kafka"] = running.drain(texts)
+    for name, texts in timed.items():
+        print(f"\n{name}: {len(texts):,} posts on {len(os.sched_getaffinity(0))} cores\n")
+        print(table(results[name]))
 
 
 if __name__ == "__main__":

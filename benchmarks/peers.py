@@ -29,7 +29,7 @@ def as_documented(texts: list[str]) -> Result:
             batch = texts[start : start + 32]
             inputs = tokenizer(batch, return_tensors="pt", truncation=True, padding=True)
             torch.sigmoid(model(**inputs).logits).numpy()
-    return Result(time.perf_counter() - started, {"process": peak_megabytes()})
+    return Result(len(texts), time.perf_counter() - started, {"process": peak_megabytes()})
 
 
 def export_int8(folder: Path) -> None:
@@ -81,4 +81,4 @@ def tuned(texts: list[str], folder: Path) -> Result:
     rows = sorted((encoding.ids for encoding in tokenizer.encode_batch(texts)), key=len)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         list(pool.map(run, (rows[start : start + 8] for start in range(0, len(rows), 8))))
-    return Result(time.perf_counter() - started, {"process": peak_megabytes()})
+    return Result(len(texts), time.perf_counter() - started, {"process": peak_megabytes()})

@@ -5,13 +5,14 @@ import json
 import os
 import random
 import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.cases import case_lines
+from benchmarks.ours import MADSTREAM
+from benchmarks.result import markdown
 from madstream.models.errors import MadstreamError, needs_extra
 from madstream.models.moderator import Moderator
 from madstream.models.settings import VARIABLE_PREFIX
@@ -76,7 +77,7 @@ ROWS = [
 def madstream_score(moderator: Moderator, examples: Sequence[Example]) -> list[Prediction]:
     """Run `madstream score` at default settings. It shows no target for a post it calls normal."""
     model = str(moderator.version.folder)
-    command = [sys.executable, "-P", "-m", "madstream.cli", "score", "--format", "jsonl"]
+    command = [*MADSTREAM, "score", "--format", "jsonl"]
     result = subprocess.run(
         [*command, "--model", model],
         input="".join(json.dumps({"text": example.text}) + "\n" for example in examples).encode(),
@@ -125,12 +126,6 @@ def table(ours: Mapping[str, Figures], theirs: Mapping[str, Figures]) -> str:
         target = f"{'≤' if row.is_ceiling else '≥'} {row.written(row.target)}"
         lines.append([row.test, target, *cells, row.written(their.value) if their else ""])
     return markdown(lines)
-
-
-def markdown(lines: list[list[str]]) -> str:
-    header, *body = lines
-    rule = ["---"] * len(header)
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *body])
 
 
 def _sample(examples: list[Example], size: int | None) -> list[Example]:

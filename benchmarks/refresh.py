@@ -9,13 +9,14 @@ import time
 from pathlib import Path
 
 from benchmarks.ours import MADSTREAM
+from benchmarks.result import markdown
+from benchmarks.streams import PLAIN
 from madstream.models import Moderator
 from madstream.ops.repository import Repository, seed_repository
 from madstream.training.corpora import read_corpus
 from madstream.training.corpus import NORMAL
 from madstream.training.evaluation.splits import evaluate, read_splits
 
-_PLAIN = ["plain/tweets-casual", "plain/tweets-news", "plain/reddit"]
 _TRAFFIC_A_SOURCE = 1500
 
 
@@ -36,7 +37,7 @@ def main() -> None:
     reviews, others = rows[: arguments.reviews], rows[arguments.reviews :]
     reviewed = {row.text for row in reviews}
     sets = {"waseem": [row for row in others if row.text not in reviewed][: arguments.judged]}
-    sets |= read_splits(arguments.data, arguments.split, ["olid", "davidson", *_PLAIN])
+    sets |= read_splits(arguments.data, arguments.split, ["olid", "davidson", *PLAIN])
 
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
@@ -47,7 +48,7 @@ def main() -> None:
                 print(json.dumps({"text": row.text, "label": label}), file=file)
         command = [*MADSTREAM, "refresh", "--repo", "repo", "--reviews", "reviews.jsonl"]
         if arguments.traffic:
-            sources = [others, *(read_corpus(each, arguments.data).train for each in _PLAIN)]
+            sources = [others, *(read_corpus(each, arguments.data).train for each in PLAIN)]
             with (scratch / "traffic.jsonl").open("w") as file:
                 for row in (row for each in sources for row in each[-_TRAFFIC_A_SOURCE:]):
                     print(json.dumps({"text": row.text}), file=file)
@@ -58,13 +59,13 @@ def main() -> None:
         folders = map(Repository(scratch / "repo").folder, (1, 2))
         before, after = (evaluate(Moderator.load(folder), sets) for folder in folders)
 
-    print("| Set | Posts | Figure | Before | After | Change |\n|" + " --- |" * 6)
+    lines = [["Set", "Posts", "Figure", "Before", "After", "Change"]]
     for name, examples in sets.items():
-        figure = "share_flagged" if name in _PLAIN else "flagged_f1"
+        figure = "share_flagged" if name in PLAIN else "flagged_f1"
         old, new = before[name][figure], after[name][figure]
-        print(
-            f"| {name} | {len(examples):,} | {figure} | {old:.3f} | {new:.3f} | {new - old:+.3f} |"
-        )
+        cells = f"{old:.3f}", f"{new:.3f}", f"{new - old:+.3f}"
+        lines.append([name, f"{len(examples):,}", figure, *cells])
+    print(markdown(lines))
 
 
 if __name__ == "__main__":

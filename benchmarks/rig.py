@@ -57,8 +57,7 @@ def fragile_repository(folder: Path) -> Path:
     shutil.copytree(bundled_repository(), folder)
     version = Version.open(folder)
     (version.folder / BACKEND).write_text(_FRAGILE_MODEL, "utf-8")
-    resealed = version.manifest.model_copy(update={"checksums": checksums(version.folder)})
-    resealed.write(version.folder)
+    version.amended(checksums=checksums(version.folder, version.manifest.files))
     return folder
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from benchmarks.audit import records
 from benchmarks.ours import MADSTREAM
+from benchmarks.result import markdown
 from benchmarks.rig import Rig
 from benchmarks.traffic import Traffic
 from madstream.models.version import bundled_repository
@@ -58,10 +59,11 @@ def main() -> None:
         versions = Counter(json.loads(record.value)["model"]["version"] for record in labeled)
         dead = sum(1 for _ in records(rig.settings, rig.settings.dead_topic))
 
-    print("\n| Step | Seconds | p50, ms | p99, ms |\n| --- | --- | --- | --- |")
+    lines = [["Step", "Seconds", "p50, ms", "p99, ms"]]
     for step, seconds, numbers in marks:
         p50, p99 = np.percentile(traffic.milliseconds(numbers), [50, 99])
-        print(f"| {step} | {f'{seconds:.1f}' if seconds else ''} | {p50:.0f} | {p99:.0f} |")
+        lines.append([step, f"{seconds:.1f}" if seconds else "", f"{p50:.0f}", f"{p99:.0f}"])
+    print(f"\n{markdown(lines)}")
     print(
         f"\n{len(traffic.sent):,} posts, {dead} dead letters; verdicts by version: {dict(versions)}"
     )

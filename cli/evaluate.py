@@ -25,7 +25,7 @@ from madstream.training.evaluation.splits import read_splits, score_corpora
 def main(settings: EvaluateSettings, arguments: Namespace) -> int:
     _check(settings, arguments)
     policy = Policy(settings, lambda warning: report(f"madstream: {warning}"))
-    moderator = Moderator.load(settings.model, device=settings.device, threads=settings.threads)
+    moderator = Moderator.load(settings.model, **settings.engine)
     scorer = partial(predict, moderator, decide=policy.apply)
     reader = PostReader(settings)
     if arguments.file is not None:

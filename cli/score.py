@@ -28,7 +28,7 @@ def main(settings: ScoreSettings, arguments: Namespace) -> int:
 
 def _score(batches: Iterable[list[Post]], settings: ScoreSettings, as_json: bool) -> None:
     policy = Policy(settings, lambda warning: report(f"madstream: {warning}"))
-    moderator = Moderator.load(settings.model, device=settings.device, threads=settings.threads)
+    moderator = Moderator.load(settings.model, **settings.engine)
     for posts in batches:
         texts = [post.text for post in posts]
         labeled = map(LabeledPost.of, posts, map(policy.apply, texts, moderator.score(texts)))

@@ -1,6 +1,7 @@
 """The model as Triton's Python backend runs it. Each version's model.py imports this class."""
 
 import json
+import math
 import os
 import traceback
 from concurrent.futures import ThreadPoolExecutor
@@ -13,14 +14,16 @@ import triton_python_backend_utils as triton
 from madstream.models import wire
 from madstream.models.errors import InvalidPost
 from madstream.models.moderator import Moderator
-from madstream.models.settings import EngineSettings, from_environment
+from madstream.models.settings import EngineSettings, from_environment, usable_cores
 
 
 class TritonPythonModel:
     def initialize(self, args: dict[str, str]) -> None:
-        engine = EngineSettings.model_validate(from_environment(EngineSettings))
+        settings = EngineSettings.model_validate(from_environment(EngineSettings))
+        instances = sum(g["count"] for g in json.loads(args["model_config"])["instance_group"])
+        threads = settings.threads or math.ceil(usable_cores() / instances)
         folder = Path(args["model_repository"], args["model_version"])
-        self._moderator = Moderator.load(folder, device=engine.device, threads=engine.threads)
+        self._moderator = Moderator.load(folder, **{**settings.engine, "threads": threads})
         # On Linux a thread has a priority of its own, and hands it on to those that it starts.
         self._background = ThreadPoolExecutor(1, initializer=os.nice, initargs=(19,))
 

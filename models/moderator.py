@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
+from itertools import count
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +15,7 @@ from madstream.models.engine import Engine, Probabilities, batch_by_length
 from madstream.models.errors import MadstreamError, needs_extra
 from madstream.models.language import language_of
 from madstream.models.post import check_text, chunks
+from madstream.models.screen import Screen
 from madstream.models.settings import Device
 from madstream.models.spans import decode_spans
 from madstream.models.verdict import (
@@ -31,6 +33,7 @@ from madstream.models.version import Thresholds, Version, bundled_repository
 from madstream.models.windows import TokenizedPost
 
 _DECIMALS = 4
+_POSTS_A_SCREENING = 256  # the engine has the rest of these to run while the next are prepared
 # Where no word is clearly toxic, the token head shares its belief among several.
 _NEAR_BEST = 0.4
 
@@ -41,17 +44,19 @@ _TARGETS = slice(_CATEGORIES.stop, _CATEGORIES.stop + len(TARGETS))
 
 # One window's probabilities, `normal` first, and its tokens' of being toxic.
 Reading = tuple[list[float], Probabilities]
+_NO_TOKENS: Probabilities = np.zeros(0, np.float32)  # of a window that the screen has cleared
 
 
 class Moderator:
     """A loaded model version. Threads may share one."""
 
-    def __init__(self, version: Version, engine: Engine) -> None:
+    def __init__(self, version: Version, engine: Engine, screen: Screen | None = None) -> None:
         self.version = version
         self._id = version.id
         self._thresholds = version.manifest.thresholds
         self._tokenizer = version.tokenizer()
         self._engine = engine
+        self._screen = screen
         last_head = _TARGETS if version.manifest.details else _LABELS
         self._unread = [1.0] + [0.0] * (last_head.stop - 1)
 
@@ -62,16 +67,18 @@ class Moderator:
         *,
         device: Device = "cpu",
         threads: int | None = None,
+        no_screen: bool = False,
     ) -> Self:
         """Load a version folder, the version that a repository pins, or the bundled model."""
         version = Version.open(bundled_repository() if model is None else Path(model))
+        screen = Screen(version) if version.manifest.has_screen and not no_screen else None
         if device == "cpu":
-            return cls(version, CpuEngine(version, threads))
+            return cls(version, CpuEngine(version, threads), screen)
         if device != "cuda":
             raise MadstreamError(f"there is no device {device!r}: choose cpu or cuda")
         with needs_extra("the cuda device", "cuda"):
             from madstream.models.torch_engine import TorchEngine
-        return cls(version, TorchEngine(version))
+        return cls(version, TorchEngine(version), screen)
 
     def with_thresholds(self, thresholds: Thresholds) -> Self:
         """Return a moderator that shares this one's engine, and decides by other thresholds."""
@@ -93,27 +100,43 @@ class Moderator:
             return [verdict for chunk in chunks(texts, len) for verdict in self._score(chunk, pool)]
 
     def _score(self, texts: list[str], pool: ThreadPoolExecutor) -> Iterator[Verdict]:
-        """Tokenize and decode on this thread, while the pool runs the engine."""
+        """Tokenize, screen and decode on this thread, while the pool runs the engine."""
         posts: list[TokenizedPost] = []
+        readings: dict[int, Reading] = {}  # by the number of the window among all of these posts'
 
-        def windows() -> Iterator[tuple[tuple[int, int], list[int]]]:
-            for number, text in enumerate(texts):
-                posts.append(self._tokenizer(text))
-                yield from (((number, n), window.ids) for n, window in enumerate(posts[-1].windows))
+        def doubtful() -> Iterator[tuple[int, list[int]]]:
+            first = 0
+            for start in range(0, len(texts), _POSTS_A_SCREENING):
+                posts.extend(map(self._tokenizer, texts[start : start + _POSTS_A_SCREENING]))
+                windows = [window.ids for post in posts[start:] for window in post.windows]
+                readings.update((first + n, reading) for n, reading in self._cleared(windows))
+                yield from (pair for pair in enumerate(windows, first) if pair[0] not in readings)
+                first += len(windows)
 
-        places = {}
-        for keys, ids in batch_by_length(windows(), self._engine.token_budget, self._engine.width):
-            batch = pool.submit(self._engine.run, ids)
-            places.update({key: (batch, row) for row, key in enumerate(keys)})
+        batches = batch_by_length(doubtful(), self._engine.token_budget, self._engine.width)
+        running = [(numbers, pool.submit(self._engine.run, ids)) for numbers, ids in batches]
         languages = [language_of(post.prepared.text) for post in posts]
+        places = {n: (batch, row) for numbers, batch in running for row, n in enumerate(numbers)}
 
-        for number, (text, post) in enumerate(zip(texts, posts, strict=True)):
-            readings = []
-            for n in range(len(post.windows)):
-                batch, row = places[number, n]
-                labels, toxic = batch.result()
-                readings.append((labels[row].tolist(), toxic[row]))
-            yield self._verdict(text, post, readings, languages[number])
+        def reading(number: int) -> Reading:
+            if number in readings:
+                return readings[number]
+            batch, row = places[number]
+            labels, toxic = batch.result()
+            return labels[row].tolist(), toxic[row]
+
+        numbers = count()
+        for text, post, language in zip(texts, posts, languages, strict=True):
+            yield self._verdict(
+                text, post, [reading(next(numbers)) for _ in post.windows], language
+            )
+
+    def _cleared(self, windows: list[list[int]]) -> Iterator[tuple[int, Reading]]:
+        least_normal = 1 - min(self._thresholds.screen, self._thresholds.post)
+        for numbers, guesses in self._screen.read(windows) if self._screen else ():
+            for number, guess in zip(numbers, guesses.tolist(), strict=True):
+                if guess[0] > least_normal:
+                    yield number, (guess, _NO_TOKENS)
 
     def _verdict(
         self, text: str, post: TokenizedPost, readings: list[Reading], language: Language

@@ -3,7 +3,7 @@
 import json
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr
 
@@ -24,8 +24,24 @@ class Settings(BaseModel):
 class EngineSettings(Settings):
     device: Device = Field(default="cpu", description="where the model runs")
     threads: int | None = Field(
-        default=None, ge=1, description="CPU workers of the model (default: one a core)"
+        default=None,
+        ge=1,
+        description="CPU workers of each process (default: its share of the cores)",
     )
+    no_screen: bool = Field(
+        default=False, description="run the whole model on plainly harmless posts too"
+    )
+
+    @property
+    def engine(self) -> dict[str, Any]:
+        """The options of `Moderator.load`."""
+        return self.model_dump(include=set(EngineSettings.model_fields))
+
+
+def usable_cores() -> int:
+    return (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    ) or 1
 
 
 def variable(setting: str) -> str:

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Final, Literal, Self
 
@@ -25,6 +26,9 @@ ENCODER = "encoder.json"
 TOKENIZER = "tokenizer.json"
 BACKEND = "model.py"
 FILES = (WEIGHTS, GRAPH, ENCODER, TOKENIZER, BACKEND)
+SCREEN_WEIGHTS = "screen.safetensors"
+SCREEN_GRAPH = "screen.onnx"
+SCREEN_FILES = (SCREEN_WEIGHTS, SCREEN_GRAPH)  # in a version that has a screen
 
 Metrics = dict[str, dict[str, float]]
 
@@ -38,6 +42,8 @@ class Thresholds(BaseModel):
     span: float = Field(default=0.5, gt=0, lt=1)
     # A token under `span` counts too if it reaches this, and scores near the post's best.
     best_word: float = Field(default=1.0, gt=0, le=1)
+    # A window whose abuse the screen puts below this is not read by the encoder.
+    screen: float = Field(default=0, ge=0, lt=1)
 
 
 class Manifest(BaseModel):
@@ -55,6 +61,14 @@ class Manifest(BaseModel):
     recipe: dict[str, object]
     metrics: Metrics = {}
     checksums: dict[str, str]
+
+    @property
+    def has_screen(self) -> bool:
+        return SCREEN_GRAPH in self.checksums
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return FILES + SCREEN_FILES * self.has_screen
 
     def write(self, folder: Path) -> None:
         (folder / MANIFEST).write_text(self.model_dump_json(indent=2) + "\n", "utf-8")
@@ -79,7 +93,7 @@ class Version:
                     f"format {FORMAT}: upgrade madstream"
                 )
             manifest = Manifest.model_validate(document)
-            found = checksums(folder)
+            found = checksums(folder, manifest.files)
         except (FileNotFoundError, NotADirectoryError) as error:
             raise MadstreamError(
                 f"{error.filename} is missing: give a whole version folder or a model repository"
@@ -89,7 +103,7 @@ class Version:
             raise MadstreamError(
                 f"{folder / MANIFEST} is damaged ({cause}): copy it again"
             ) from None
-        for name in FILES:
+        for name in manifest.files:
             if found[name] != manifest.checksums.get(name):
                 raise MadstreamError(f"{folder / name} fails its checksum: copy the version again")
         return cls(folder, manifest)
@@ -99,15 +113,20 @@ class Version:
         name = self.folder.absolute().name
         return ModelId(name=MODEL_NAME, version=int(name) if name.isdecimal() else 0)
 
+    def amended(self, **fields: object) -> Self:
+        """Rewrite the manifest of a version that is still being made."""
+        manifest = self.manifest.model_copy(update=fields)
+        manifest.write(self.folder)
+        return replace(self, manifest=manifest)
+
     def tokenizer(self) -> PostTokenizer:
         tokenizer = Tokenizer.from_file(str(self.folder / TOKENIZER))
         return PostTokenizer(tokenizer, self.manifest.preparation, self.manifest.windowing)
 
 
-def checksums(folder: Path) -> dict[str, str]:
-    """Return the SHA-256 of each file that a version consists of."""
+def checksums(folder: Path, files: Iterable[str]) -> dict[str, str]:
     digests = {}
-    for name in FILES:
+    for name in files:
         with (folder / name).open("rb") as file:
             digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
     return digests

@@ -19,9 +19,11 @@ def run_gate(
     settings: GateSettings,
     warn: Callable[[str], object],
 ) -> list[Check]:
-    load = partial(Moderator.load, device=settings.device, threads=settings.threads)
     decide = Policy(settings, warn).apply
-    before, after = (partial(predict, load(folder), decide=decide) for folder in (live, candidate))
+    before, after = (
+        partial(predict, Moderator.load(folder, **settings.engine), decide=decide)
+        for folder in (live, candidate)
+    )
     allowed = Tolerances(settings.max_f1_drop, settings.max_false_flag_rise)
     return compare(before, after, sets, allowed)
 

@@ -82,7 +82,7 @@ def refresh(
         if not all(check.passed for check in checks):
             return Outcome(f"the candidate {summary(checks)}; nothing has changed", checks)
         metrics = evaluate(Moderator.load(candidate.folder), {HELD_OUT: held_out})
-        candidate.manifest.model_copy(update={"metrics": metrics}).write(candidate.folder)
+        candidate.amended(metrics=metrics)
         number = repository.publish(candidate.folder, smoke_test, f"{source}; {summary(checks)}")
     return Outcome(f"published version {number}", checks)
 

@@ -19,7 +19,6 @@ from madstream.models.errors import MadstreamError, describe
 from madstream.models.verdict import MODEL_NAME
 from madstream.models.version import (
     CONFIG,
-    FILES,
     MANIFEST,
     Version,
     bundled_repository,
@@ -102,11 +101,11 @@ class Repository:
 
     def publish(self, source: Path, check: Callable[[Path], object], note: str = "") -> int:
         """Copy a version in under the next number, if the copy passes `check`."""
-        source = Version.open(source).folder
+        original = Version.open(source)
         with self._scratch() as copy:
             copy.mkdir()
-            for name in (MANIFEST, *FILES):
-                _flush(Path(shutil.copyfile(source / name, copy / name)))
+            for name in (MANIFEST, *original.manifest.files):
+                _flush(Path(shutil.copyfile(original.folder / name, copy / name)))
             check(copy)
             # A number is never used twice, since verdicts that name it outlive its folder.
             number = 1 + max([*self.versions(), *(e.version for e in self.read().history)])

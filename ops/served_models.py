@@ -26,8 +26,9 @@ _LINGER_SECONDS = 3
 
 
 class ServedModels:
-    def __init__(self, repository: Repository, folder: Path) -> None:
+    def __init__(self, repository: Repository, folder: Path, instances: int | None) -> None:
         self._repository = repository
+        self._instances = instances
         self._folder = folder
         self._draft = folder.with_name("draft")  # out of Triton's sight
         self._source = b""
@@ -69,6 +70,9 @@ class ServedModels:
         config.CopyFrom(self._template)
         config.name = model_of(version)
         config.version_policy.specific.versions[:] = [version]
+        if self._instances:
+            del config.instance_group[:]
+            config.instance_group.add(count=self._instances, kind="KIND_CPU")
         if version in self._last_wanted:
             self._write(config, self._folder / config.name)
         else:

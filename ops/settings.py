@@ -25,6 +25,9 @@ Port = Annotated[int, Field(ge=1, le=65535)]
 
 class _ServerSettings(EngineSettings):
     triton_port: Port = Field(default=TRITON_PORT, description="port of Triton's gRPC service")
+    instances: int | None = Field(
+        default=None, ge=1, description="processes of each version (default: the repository's)"
+    )
     cache: UserPath = Field(
         default=platformdirs.user_cache_path("madstream"), description="folder for downloads"
     )

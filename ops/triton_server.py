@@ -77,7 +77,7 @@ def triton_server(
         # The backend puts its paths on a shell's command line with no quotes, so it is given
         # only plain names, relative to this folder.
         folder = Path(name)
-        models = ServedModels(_repository(settings), folder / "repository")
+        models = ServedModels(_repository(settings), folder / "repository", settings.instances)
         # It looks beside itself for a stub that was built for this Python.
         backend = shutil.copytree(install.root / "backends/python", folder / "backends/python")
         stubs = install.root / "python_backend_stubs" / _PYTHON

@@ -12,6 +12,7 @@ from faust import Stream
 from madstream.models.errors import InvalidPost
 from madstream.models.post import Post
 from madstream.stream import metrics
+from madstream.stream.batching import Batch, Batches
 from madstream.stream.decoding import Decoder
 from madstream.stream.faust_app import App, Event
 from madstream.stream.messages import Headers, Source
@@ -27,18 +28,16 @@ log = structlog.get_logger()
 _SCORING_GRACE_SECONDS = 3
 _PUBLISHING_GRACE_SECONDS = 3
 
-Scoring = asyncio.Task[list[Scored | Refused]]
-
 
 class Agent:
     """Moves each input to its outputs at least once, in its partition's order.
 
-    1. `consume` cuts the stream into batches and starts scoring each, several at a time.
-    2. `publish` takes the batches in the order they arrived, and sends their outputs.
+    1. `consume` takes the stream in, and `score` starts batches of it, several at a time.
+    2. `publish` takes the scored batches in each partition's order, and sends their outputs.
     3. It waits until the broker has acked every one of them.
     4. Only then does it ack the inputs, which lets Faust commit their offsets.
 
-    A step whose server is down waits for it. Neither loop catches an error: one that fails ends
+    A step whose server is down waits for it. No loop catches an error: one that fails ends
     the process, and the group reads everything unacked again.
     """
 
@@ -59,21 +58,34 @@ class Agent:
         self._publisher = publisher
         self._shadow = shadow
         self._settings = settings
-        self._room = asyncio.Semaphore(settings.batches_in_flight)
-        self._batches: asyncio.Queue[tuple[Sequence[Event], Scoring]] = asyncio.Queue()
-        self._scoring: set[Scoring] = set()
+        self._waiting: list[Event] = []
+        self._batches: Batches[Event, list[Scored | Refused]] = Batches()
+        self._arrived, self._scored = asyncio.Event(), asyncio.Event()
         self._publishing = asyncio.Lock()
 
     async def consume(self, stream: Stream[Any]) -> None:
-        wait = self._settings.batch_wait_ms / 1000
-        async for taken in stream.noack_take(self._settings.batch_size, within=wait):
-            await self._room.acquire()
-            if events := [event for event in taken if self._app.holds(event)]:
+        """The app stops fetching while too many inputs are unacked."""
+        async for events in self._app.arrivals(stream):
+            self._waiting += events
+            self._arrived.set()
+
+    async def score(self) -> NoReturn:
+        """A post that finds the agent idle goes at once. Otherwise others may join it."""
+        size, wait = self._settings.batch_size, self._settings.batch_wait_ms / 1000
+        while True:
+            await self._arrived.wait()
+            if len(self._waiting) < size and (busy := self._batches.scoring):
+                await asyncio.wait(busy, timeout=wait)
+            while len(busy := self._batches.scoring) >= self._settings.batches_in_flight:
+                await asyncio.wait(busy, return_when=asyncio.FIRST_COMPLETED)
+            taken, self._waiting = self._waiting[:size], self._waiting[size:]
+            if not self._waiting:
+                self._arrived.clear()
+            for events in self._batches.cut([event for event in taken if self._app.holds(event)]):
+                metrics.BATCH_SIZE.observe(len(events))
                 scoring = asyncio.create_task(self._score(events))
-                self._scoring.add(scoring)
-                self._batches.put_nowait((events, scoring))
-            else:
-                self._room.release()
+                scoring.add_done_callback(lambda _: self._scored.set())
+                self._batches.add(Batch(events, scoring))
 
     async def _score(self, events: Sequence[Event]) -> list[Scored | Refused]:
         inputs = [_input(event) for event in events if event.message.value is not None]
@@ -94,18 +106,16 @@ class Agent:
 
     async def publish(self) -> NoReturn:
         while True:
-            await self._publish(*await self._batches.get())
-            self._room.release()
+            await self._scored.wait()
+            self._scored.clear()
+            async with self._publishing:
+                ready = self._batches.take_ready()
+                await self._publish([batch for batch in ready if self._app.holds(batch.events[0])])
 
-    async def _publish(self, events: Sequence[Event], scoring: Scoring) -> None:
-        await asyncio.wait([scoring])
-        self._scoring.remove(scoring)
-        async with self._publishing:
-            if not self._app.holds(events[0]):
-                return
-            results = scoring.result()
-            outputs = await self._publisher.publish(results)
-            self._app.finish(events)
+    async def _publish(self, batches: Sequence[Batch[Event, list[Scored | Refused]]]) -> None:
+        results = [result for batch in batches for result in batch.scoring.result()]
+        outputs = await self._publisher.publish(results) if results else []
+        self._app.finish([event for batch in batches for event in batch.events])
         metrics.count_published(results, outputs)
         if dead := sum(output.reason is not None for output in outputs):
             log.warning("dead letters", topic=self._settings.dead_topic, count=dead)
@@ -123,7 +133,7 @@ class Agent:
                     await between_batches.enter_async_context(self._publishing)
             if count := self._app.give_up_unacked():
                 log.warning("posts given up; the group will read them again", count=count)
-            for scoring in self._scoring:
+            for scoring in self._batches.scoring:
                 scoring.cancel()
 
 

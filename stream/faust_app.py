@@ -5,7 +5,15 @@ test for each, or names the one that does.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Coroutine,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from functools import partial
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -28,6 +36,7 @@ T = TypeVar("T")
 
 _NO_OFFSET = -1
 _MOST_HELD_BYTES = 16 * 2**20
+_QUEUE_LENGTH = 4096  # never reached: Faust lets the agent empty it after every hundred
 _POLL_SECONDS = 0.01
 _RECONNECT_SECONDS = 0.25
 _LAG_TIMEOUT_SECONDS = 10
@@ -159,8 +168,10 @@ class _Consumer(driver.Consumer):
         await self.commit()
 
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:  # noqa: ASYNC109
-        """Faust bounds the count of messages in memory, and not their size."""
-        while self.unacked and self._held_bytes > _MOST_HELD_BYTES:  # noqa: ASYNC110
+        """Faust bounds only the messages that the agent has not taken, and not by their size."""
+        settings = cast(App, self.app).settings
+        most = settings.batch_size * settings.batches_in_flight
+        while len(self.unacked) > (0 if self._held_bytes > _MOST_HELD_BYTES else most):  # noqa: ASYNC110
             await asyncio.sleep(_POLL_SECONDS)
         if not self.unacked:
             self._held_bytes = 0  # a rebalance drops messages that are never finished
@@ -168,6 +179,17 @@ class _Consumer(driver.Consumer):
         for records in fetched.values():
             self._held_bytes += sum(record.serialized_value_size for record in records)
         return fetched
+
+    async def wait_first(self, *awaitables: Any, timeout: Any = None) -> Any:  # noqa: ASYNC109
+        """Faust races each message's delivery against a rebalance, with four tasks a message.
+
+        While the flow is on, a delivery has nothing to wait for.
+        """
+        if not self.app.flow_control.is_active():
+            return await super().wait_first(*awaitables, timeout=timeout)
+        delivery, suspension = awaitables
+        suspension.close()
+        return await delivery
 
     def on_buffer_full(self, tp: TP) -> None:
         """A full queue holds the fetcher back already. Faust would also put it to sleep for 1 s."""
@@ -257,7 +279,7 @@ class App(faust.App):
             topic_allow_declare=False,
             topic_disable_leader=True,
             broker_commit_interval=1.0,
-            stream_buffer_maxsize=2 * settings.batch_size,
+            stream_buffer_maxsize=_QUEUE_LENGTH,
             stream_recovery_delay=0.0,
             stream_wait_empty=False,  # `settle` does that
         )
@@ -276,6 +298,16 @@ class App(faust.App):
     def commits(self) -> Iterable[int | None]:
         """The committed offsets, which change as long as the agent makes progress."""
         return list(self._reader._committed_offset.values())
+
+    async def arrivals(self, stream: Any) -> AsyncIterator[list[Event]]:
+        """Yield all that is queued at once, unacked. Faust takes a turn of the loop for each."""
+        stream.enable_acks = False
+        queue = stream.channel.queue
+        async for first in stream.events():
+            # Faust has just found `first` to be of this generation, and so are those behind it.
+            others = [queue.get_nowait() for _ in range(queue.qsize())]
+            self._reader.unacked.update(event.message for event in others)
+            yield [first, *others]
 
     def holds(self, event: Event) -> bool:
         """Whether an input is still this agent's to finish."""

@@ -71,8 +71,7 @@ for _mode in get_args(Mode):
 
 
 def count_published(results: Sequence[Scored | Refused], outputs: Iterable[Output]) -> None:
-    """Count one batch, once the broker has acked its outputs."""
-    BATCH_SIZE.observe(len(results))
+    """Count inputs whose outputs the broker has acked."""
     dead = {output.received: output.reason for output in outputs if output.reason}
     for reason, count in Tally(dead.values()).items():
         DEAD_LETTERS.labels(reason).inc(count)

@@ -294,7 +294,9 @@ class PipelineSettings(
     flagged_topic: Topic = Field(default="posts.flagged", description="topic of flagged posts")
     spans_topic: Topic = Field(default="posts.spans", description="topic of toxic spans")
     batch_size: int = Field(default=256, ge=1, description="most posts in a batch")
-    batch_wait_ms: float = Field(default=10, gt=0, description="longest wait for a batch to fill")
+    batch_wait_ms: float = Field(
+        default=10, gt=0, description="longest wait for a batch to fill, while Triton is busy"
+    )
     batches_in_flight: int = Field(default=8, ge=1, description="batches being scored at once")
     session_seconds: Seconds = Field(
         default=15, ge=1, le=60, description="silence after which the group gives up an agent"

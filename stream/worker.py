@@ -81,7 +81,7 @@ def _attach(agent: Agent, app: App) -> None:
     app.agent(app.topic(*app.settings.input_topics))(moderate)
     app.let_go = agent.let_go
     app.on_rebalance_complete.connect(announce, weak=False)
-    for job in (app.start(), agent.publish(), app.wait_for_crash()):
+    for job in (app.start(), agent.score(), agent.publish(), app.wait_for_crash()):
         _start(job)
 
 

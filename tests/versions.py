@@ -47,5 +47,7 @@ def reseal(folder, **thresholds):
     """Make the checksums fit whatever the files hold."""
     manifest = json.loads((folder / MANIFEST).read_text())
     manifest["thresholds"] |= thresholds
-    (folder / MANIFEST).write_text(json.dumps(manifest | {"checksums": checksums(folder)}))
+    (folder / MANIFEST).write_text(
+        json.dumps(manifest | {"checksums": checksums(folder, manifest["checksums"])})
+    )
     return folder

@@ -54,11 +54,11 @@ def export(
     (folder / layout.BACKEND).write_text(_BACKEND, "utf-8")
 
     quantised = quantise(network, calibration)
-    weights = save({name: value.contiguous() for name, value in quantised.state_dict().items()})
-    (folder / layout.WEIGHTS).write_bytes(weights)
-    graph = _trace(quantised, max(calibration, key=len))
-    _point_at_weights(graph, weights)
-    (folder / layout.GRAPH).write_bytes(graph.SerializeToString())
+    weights = {name: value.contiguous() for name, value in quantised.state_dict().items()}
+    (folder / layout.WEIGHTS).write_bytes(save(weights))
+    quantised.encoder.set_attn_implementation("eager")  # SDPA exports with checks for masked rows
+    longest = max(calibration, key=len)
+    write_graph(_Served(quantised), longest, ["post", "toxic"], folder / layout.GRAPH)
 
     Manifest(
         details=network.detail_head is not None,
@@ -67,20 +67,27 @@ def export(
         windowing=recipe.windowing,
         thresholds=recipe.thresholds or Thresholds(),
         recipe=recipe.model_dump(mode="json", exclude_defaults=True),
-        checksums=layout.checksums(folder),
+        checksums=layout.checksums(folder, layout.FILES),
     ).write(folder)
     return Version.open(folder)
 
 
-def _trace(network: MadNetwork, window: Sequence[int]) -> onnx.ModelProto:
-    network.encoder.set_attn_implementation("eager")  # SDPA exports with checks for masked rows
+def write_graph(module: nn.Module, window: Sequence[int], outputs: list[str], path: Path) -> None:
+    """Write a graph that reads its tensors from the safetensors files beside it."""
+    graph = _trace(module, window, outputs)
+    for weights in path.parent.glob("*.safetensors"):
+        _point_at_weights(graph, weights)
+    path.write_bytes(graph.SerializeToString())
+
+
+def _trace(module: nn.Module, window: Sequence[int], outputs: list[str]) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            _Served(network).eval(),
+            module.eval(),
             (torch.tensor([window, window]),),
             input_names=["ids"],
-            output_names=["post", "toxic"],
+            output_names=outputs,
             dynamic_shapes=({0: "windows", 1: "tokens"},),
             opset_version=20,
             verbose=False,
@@ -101,8 +108,8 @@ def _trace(network: MadNetwork, window: Sequence[int]) -> onnx.ModelProto:
     return model
 
 
-def _point_at_weights(model: onnx.ModelProto, weights: bytes) -> None:
-    """Have the graph read its tensors from the safetensors file, so that they are stored once."""
+def _point_at_weights(model: onnx.ModelProto, path: Path) -> None:
+    weights = path.read_bytes()
     data_start = 8 + int.from_bytes(weights[:8], "little")
     offsets = {}
     for entry in json.loads(weights[8:data_start]).values():
@@ -111,5 +118,5 @@ def _point_at_weights(model: onnx.ModelProto, weights: bytes) -> None:
     for tensor in model.graph.initializer:
         size, offset = len(tensor.raw_data), offsets.get(hashlib.sha256(tensor.raw_data).digest())
         if offset is not None and size > _LARGEST_INLINE_BYTES:
-            onnx.external_data_helper.set_external_data(tensor, layout.WEIGHTS, offset, size)
+            onnx.external_data_helper.set_external_data(tensor, path.name, offset, size)
             tensor.ClearField("raw_data")

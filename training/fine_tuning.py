@@ -23,8 +23,9 @@ from madstream.training.export import QUANTISATION_WINDOWS, export
 from madstream.training.hardware import READING_TOKENS, best_device, fast_arithmetic
 from madstream.training.lessons import Lesson, firm_lesson
 from madstream.training.objective import MultiTask
-from madstream.training.recipe import Recipe
+from madstream.training.recipe import Recipe, Screening
 from madstream.training.rehearsal import rehearsal_texts
+from madstream.training.screening import add_screen
 from madstream.training.starting_point import starting_point
 from madstream.training.trainer import fit
 
@@ -40,6 +41,7 @@ _TRAFFIC_SHARE = 0.25
 _CALIBRATING_SHARE = 0.15  # of the rehearsal
 _REVIEWS_SAY = 0.05  # in calibration, since they are not a fair sample of the traffic
 _WINDOWS_A_REVIEW = 4
+_SCREENING = Screening(epochs=2, batch_size=64, learning_rate=3e-4, checkpoint_steps=10**9)
 
 
 def fine_tune(
@@ -71,7 +73,8 @@ def fine_tune(
     real = [text[:longest] for text in traffic[: int(_TRAFFIC_SHARE * count)]]
     mixed = real + rehearsal_texts(count - len(real), texts[0] + real, texts[1], tokenizer, rng)
     rng.shuffle(mixed)
-    rehearsed = _read(network, [tokenizer.first_window(text) for text in mixed])
+    windows = [tokenizer.first_window(text) for text in mixed]
+    rehearsed = _read(network, windows)
     kept = int(_CALIBRATING_SHARE * count)
 
     def epoch(number: int) -> list[Batch]:
@@ -95,7 +98,12 @@ def fine_tune(
 
     sample = rng.sample(taught + rehearsed, min(count, QUANTISATION_WINDOWS))
     named = recipe.model_copy(update={"encoder": f"version {live.id.version}"})
-    return export(network, tokenizer, [row.ids for row in sample], named, out / "version")
+    draft = export(network, tokenizer, [row.ids for row in sample], named, out / "version")
+    if not manifest.has_screen:
+        return draft
+    unseen = [tokenizer.first_window(example.text) for example in held_out] + windows[:kept]
+    seen = [list(row.ids) for row in taught] * recipe.epochs + windows[kept:]
+    return add_screen(draft, seen, {"held out": unseen}, _SCREENING, out / "screen.pt", live)
 
 
 def _trust(pairs: Sequence[tuple[Example, Row]], tokenizer: PostTokenizer, size: int) -> Tensor:

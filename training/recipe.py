@@ -26,6 +26,7 @@ from madstream.models.windows import Windowing
 _BUNDLED = Path(__file__).parent / "recipes"
 # These change no step of training, so a checkpoint outlives a change to them.
 _AFTER_TRAINING = {"calibration", "most_flagged", "thresholds", "checkpoint_steps"}
+_AFTER_TRAINING |= {"screen", "most_lost"}
 # A teacher learns from the same lessons as its student.
 _SHARED = {"corpora", "most_posts", "teacher", "profanity", "not_profanity", "clean_sentences"}
 _SHARED |= {"longest_marks", "normal_spans", "details", "corpus_heads", "windowing"}
@@ -58,6 +59,15 @@ class Adaptation(Schedule):
     corpora: list[str] = Field(min_length=1)
 
 
+class Screening(Schedule):
+    """The last stage, which distils the finished model into its screen."""
+
+    posts: dict[str, PositiveInt] = {}
+    generated_posts: int = Field(default=0, ge=0)
+    joined_posts: int = Field(default=0, ge=0)
+    most_lost: float = Field(default=0.005, ge=0, lt=1)
+
+
 class Distillation(BaseModel):
     """A larger MAD model, and the texts on which it teaches."""
 
@@ -87,6 +97,7 @@ class Recipe(Schedule):
     new_words: int = Field(default=0, ge=0)
     adaptation: Adaptation | None = None
     distillation: Distillation | None = None
+    screen: Screening | None = None
 
     corpora: list[str] = Field(min_length=1)
     most_posts: dict[str, PositiveInt] = {}
@@ -122,6 +133,10 @@ class Recipe(Schedule):
     def _name_only_its_corpora(self) -> Self:
         for key in ("most_posts", "passes", "calibration", "most_flagged"):
             _require_listed(key, getattr(self, key), "corpora", self.corpora)
+        if self.screen:
+            if not self.screen.posts:
+                raise ValueError("screen needs `posts`: say how many to take of which corpora")
+            _require_listed("screen", self.screen.posts, "corpora", self.corpora)
         if self.distillation:
             if fixed := self.distillation.mad_teacher.keys() & (_SHARED | {"distillation"}):
                 raise ValueError(f"mad_teacher cannot set {', '.join(sorted(fixed))}")

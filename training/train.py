@@ -1,4 +1,4 @@
-"""Take a recipe to a version folder: mix, distil, adapt, fit, calibrate, export, measure."""
+"""Take a recipe to a version folder: mix, distil, adapt, fit, calibrate, export, screen."""
 
 import random
 from functools import partial
@@ -22,6 +22,7 @@ from madstream.training.export import QUANTISATION_WINDOWS, export
 from madstream.training.mixture import Lessons, Mixture
 from madstream.training.objective import MultiTask
 from madstream.training.recipe import Recipe
+from madstream.training.screening import add_screen, screening_texts
 from madstream.training.starting_point import starting_point
 from madstream.training.thresholds import choose_thresholds
 from madstream.training.trainer import fit
@@ -46,7 +47,7 @@ def train(recipe: Recipe, data: Path, out: Path) -> Version:
     sample = random.Random(recipe.seed).sample(lessons, min(len(lessons), QUANTISATION_WINDOWS))
     windows = [tokenizer.first_window(lesson.text) for lesson in sample]
     draft = export(objective.network, tokenizer, windows, recipe, out / "version.partial")
-    return Version.open(_measure(draft, recipe, mixture).rename(folder))
+    return Version.open(_finish(draft, recipe, mixture, out).folder.rename(folder))
 
 
 def _learn(
@@ -100,12 +101,15 @@ def _fit_vocabulary(
     return PostTokenizer(words, preparation, recipe.windowing)
 
 
-def _measure(draft: Version, recipe: Recipe, mixture: Mixture) -> Path:
-    """Store the thresholds and the dev figures, both from the int8 model that will be served."""
-    moderator = Moderator.load(draft.folder)
+def _finish(draft: Version, recipe: Recipe, mixture: Mixture, out: Path) -> Version:
+    """Add the thresholds, the screen and the dev figures, from the int8 model that is served."""
     dev = {name: mixture.corpora[name].dev for name in recipe.corpora}
-    thresholds = recipe.thresholds or choose_thresholds(moderator, dev, recipe)
-    metrics = evaluate(moderator.with_thresholds(thresholds), dev)
-    update = {"thresholds": thresholds, "metrics": metrics}
-    draft.manifest.model_copy(update=update).write(draft.folder)
-    return draft.folder
+    if not recipe.thresholds:
+        chosen = choose_thresholds(Moderator.load(draft.folder), dev, recipe)
+        draft = draft.amended(thresholds=chosen)
+    if stage := recipe.screen:
+        window = draft.tokenizer().first_window
+        texts = screening_texts(stage, mixture, recipe.windowing.size)
+        held_out = {name: [window(e.text) for e in examples] for name, examples in dev.items()}
+        draft = add_screen(draft, [*map(window, texts)], held_out, stage, out / "screen.pt")
+    return draft.amended(metrics=evaluate(Moderator.load(draft.folder), dev))

@@ -79,3 +79,17 @@ calibration: {olid: 8, davidson: 10, hatexplain: 2, toxic-spans: 3, dynahate: 1,
 most_flagged: {plain/tweets-casual: 0.027, plain/tweets-news: 0.067, plain/reddit: 0.103,
                identity-templates: 0.01}
 thresholds: null
+
+screen:
+  posts: {plain/tweets-casual: 30000, plain/tweets-news: 22000, plain/reddit: 49000, dynahate: 25000,
+          cad: 14000, olid: 12000, solid: 12000, hatexplain: 5000, toxic-spans: 5000,
+          davidson: 5000, hatemoji: 5000, measuring-hate-speech: 5000, jigsaw-six-labels: 5000,
+          jigsaw-binary: 5000, identity-templates: 1000}
+  generated_posts: 12000
+  joined_posts: 4000
+  epochs: 5
+  batch_size: 96
+  learning_rate: 3.0e-3
+  weight_decay: 0.05
+  checkpoint_steps: 5000
+  most_lost: 0.007

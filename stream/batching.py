@@ -1,0 +1,69 @@
+"""Cut the inputs into batches, and say which are ready to publish."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+# An input past this can take the model a quarter of a second.
+LONG_BYTES = 16_000
+
+
+class Queued(Protocol):
+    @property
+    def message(self) -> Any: ...
+
+
+E = TypeVar("E", bound=Queued)
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Batch(Generic[E, R]):
+    events: Sequence[E]
+    scoring: asyncio.Future[R]
+
+
+class Batches(Generic[E, R]):
+    """Those that are not yet published, oldest first. A long post holds up only its partition."""
+
+    def __init__(self) -> None:
+        self._queue: list[tuple[Batch[E, R], set[object], bool]] = []
+
+    @property
+    def scoring(self) -> list[asyncio.Future[R]]:
+        return [batch.scoring for batch, _, _ in self._queue if not batch.scoring.done()]
+
+    def cut(self, events: Sequence[E]) -> list[list[E]]:
+        """Give each partition that has a long post under way a batch of its own."""
+        slow = _partitions(filter(_is_long, events))
+        slow = slow.union(*(partitions for _, partitions, is_long in self._queue if is_long))
+        lanes: dict[object, list[E]] = {}
+        for event in events:
+            lanes.setdefault(event.message.tp if event.message.tp in slow else None, []).append(
+                event
+            )
+        return list(lanes.values())
+
+    def add(self, batch: Batch[E, R]) -> None:
+        self._queue.append((batch, _partitions(batch.events), any(map(_is_long, batch.events))))
+
+    def take_ready(self) -> list[Batch[E, R]]:
+        """Remove the scored batches that have no unscored one before them in any partition."""
+        ready, waiting, blocked = [], [], set[object]()
+        for batch, partitions, is_long in self._queue:
+            if batch.scoring.done() and blocked.isdisjoint(partitions):
+                ready.append(batch)
+            else:
+                waiting.append((batch, partitions, is_long))
+                blocked |= partitions
+        self._queue = waiting
+        return ready
+
+
+def _is_long(event: Queued) -> bool:
+    return len(event.message.value or b"") > LONG_BYTES
+
+
+def _partitions(events: Iterable[Queued]) -> set[object]:
+    return {event.message.tp for event in events}
