@@ -2,7 +2,7 @@ PYTHON ?= $(shell for name in python3.11 python3.12 python3; do \
 	$$name -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 13))' 2>/dev/null \
 	&& echo $$name && break; done)
 BIN := .venv/bin
-PACKAGES := cli models ops stream training
+PACKAGES := cli models ops stream training web
 
 .PHONY: demo test lint bench soak backlog schemas
 

@@ -22,6 +22,7 @@ from madstream.models.errors import MadstreamError
 from madstream.models.settings import Settings
 from madstream.ops.settings import StackSettings, TritonSettings
 from madstream.stream.settings import AgentSettings, DeadSettings
+from madstream.web.settings import WebSettings
 
 
 class Command(NamedTuple):
@@ -31,9 +32,10 @@ class Command(NamedTuple):
 
 # The code of each is `main` in the module of its name, imported only when it runs.
 COMMANDS = {
-    "up": Command(StackSettings, "start Kafka, Triton and an agent on this machine"),
+    "up": Command(StackSettings, "start Kafka, Triton, an agent and the review page here"),
     "run": Command(AgentSettings, "run one agent against existing servers"),
     "triton": Command(TritonSettings, "run Triton alone"),
+    "web": Command(WebSettings, "run the review page and the HTTP API alone"),
     "score": Command(settings.ScoreSettings, "score a file or a text, with no server"),
     "send": Command(settings.SendSettings, "put a file's posts on the input topic"),
     "tail": Command(settings.TailSettings, "follow a topic"),

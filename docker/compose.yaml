@@ -1,7 +1,8 @@
 # The pipeline on one machine, with its monitoring. Choose one profile:
 #   docker compose --file docker/compose.yaml --profile cpu up --build
 #   docker compose --file docker/compose.yaml --profile gpu up --build
-# Nothing here has a password, so ports are published on loopback only.
+# Add the review page and the API with --profile web, and tokens in MADSTREAM_REVIEW_TOKENS and
+# MADSTREAM_SCORE_TOKENS. Nothing else here has a password, so ports are published on loopback only.
 
 x-service: &service
   restart: unless-stopped
@@ -66,6 +67,29 @@ services:
       MADSTREAM_BROKERS: kafka:19092
       MADSTREAM_TRITON: triton:8001
 
+  web:
+    <<: *service
+    profiles: [web]
+    build: { context: .., dockerfile: docker/Dockerfile, target: agent }
+    command: [web]
+    read_only: true
+    tmpfs: [/tmp]
+    ports: ["127.0.0.1:8080:8080"]
+    volumes: ["web:/home/madstream"]
+    environment:
+      MADSTREAM_BROKERS: kafka:19092
+      MADSTREAM_TRITON: triton:8001
+      MADSTREAM_WEB_HOST: 0.0.0.0
+      MADSTREAM_WEB_NAMES: web
+      MADSTREAM_REVIEW_TOKENS: ${MADSTREAM_REVIEW_TOKENS:-}
+      MADSTREAM_SCORE_TOKENS: ${MADSTREAM_SCORE_TOKENS:-}
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - from urllib.request import urlopen; urlopen('http://127.0.0.1:8080/health/ready')
+
   prometheus:
     <<: *service
     image: prom/prometheus:v3.5.0
@@ -95,3 +119,4 @@ services:
 volumes:
   kafka:
   prometheus:
+  web:

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Annotated, Self
 
 import platformdirs
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
+from madstream.models.errors import MadstreamError, describe
 from madstream.models.settings import EngineSettings, Settings, UserPath
 from madstream.stream.settings import (
     KAFKA_PORT,
@@ -19,6 +20,7 @@ from madstream.stream.settings import (
     ReviewTopicSettings,
     Threshold,
 )
+from madstream.web.settings import PageSettings, WebSettings, default_store
 
 Port = Annotated[int, Field(ge=1, le=65535)]
 
@@ -95,12 +97,15 @@ class RefreshSettings(
         return self
 
 
-class StackSettings(_HomeSettings, _ServerSettings, ReviewTopicSettings, PipelineSettings):
+class StackSettings(
+    _HomeSettings, _ServerSettings, PageSettings, ReviewTopicSettings, PipelineSettings
+):
     kafka_port: Port = Field(default=KAFKA_PORT, description="port of the Kafka broker")
     maven_url: str | None = Field(
         default=None, description="mirror to fetch Kafka from (default: Maven Central)"
     )
-    no_agent: bool = Field(default=False, description="start only Kafka and Triton")
+    no_agent: bool = Field(default=False, description="start no agent")
+    no_web: bool = Field(default=False, description="start no review page and HTTP API")
 
     @property
     def brokers(self) -> str:
@@ -115,3 +120,16 @@ class StackSettings(_HomeSettings, _ServerSettings, ReviewTopicSettings, Pipelin
         """The settings of a client of this stack's servers, which speak plain text."""
         pipeline = {name: getattr(self, name) for name in PipelineSettings.model_fields}
         return AgentSettings(brokers=self.brokers, triton=self.triton, **pipeline)
+
+    @property
+    def web(self) -> WebSettings:
+        names = WebSettings.model_fields.keys() & type(self).model_fields.keys()
+        shared = {name: getattr(self, name) for name in names}
+        # Among Kafka's data, so that whoever deletes the topics deletes their copy too.
+        shared["web_store"] = self.web_store or default_store(
+            self.home / "kafka", self.flagged_topic
+        )
+        try:
+            return WebSettings(brokers=self.brokers, triton=self.triton, **shared)
+        except ValidationError as error:
+            raise MadstreamError(describe(error)) from None

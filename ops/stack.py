@@ -1,27 +1,39 @@
-"""The whole pipeline on one machine: Kafka, Triton and an agent."""
+"""The whole pipeline on one machine: Kafka, Triton, an agent and the review page."""
 
 import fcntl
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from madstream.models.errors import MadstreamError
-from madstream.models.settings import variable
+from madstream.models.settings import Settings, variable
 from madstream.models.verdict import MODEL_NAME
 from madstream.models.wire import PROBE
 from madstream.ops.fleet import fleet
 from madstream.ops.kafka_jars import fetch_kafka
 from madstream.ops.kafka_server import find_java, kafka_server
-from madstream.ops.processes import Service, is_listening, require_free_port, running
+from madstream.ops.processes import Service, free_port, is_listening, require_free_port, running
 from madstream.ops.repository import seed_repository
 from madstream.ops.settings import StackSettings, TritonSettings
 from madstream.ops.triton_server import check_servable, find_triton, triton_server
 from madstream.stream.logs import AGENT_READY
 from madstream.stream.policy import Policy
-from madstream.stream.settings import LOOPBACK, AgentSettings
+from madstream.stream.settings import LOOPBACK
 from madstream.stream.terms import read_terms
 from madstream.stream.topics import ensure_pipeline_topics, ensure_reviews_topic
+from madstream.web.settings import WEB_READY
+
+
+def with_free_web_port(settings: StackSettings, say: Callable[[str], object]) -> StackSettings:
+    """Many programs take port 8080, so the page gives way unless its port was asked for."""
+    if settings.no_web or "web_port" in settings.model_fields_set:
+        return settings
+    if not is_listening(settings.web_port):
+        return settings
+    say(f"port {settings.web_port} is taken, so the review page gets another; --web-port sets it")
+    return settings.model_copy(update={"web_port": free_port()})
 
 
 @contextmanager
@@ -33,6 +45,11 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
     require_free_port(LOOPBACK, settings.triton_port, "--triton-port")
     if settings.metrics_port and not settings.no_agent:
         require_free_port(settings.metrics_host, settings.metrics_port, "--metrics-port")
+    if not settings.no_web:
+        if settings.web_port in (settings.kafka_port, settings.triton_port):
+            raise MadstreamError("the review page needs a port of its own: change --web-port")
+        if ":" not in settings.web_host:  # the check knows only IPv4
+            require_free_port(settings.web_host, settings.web_port, "--web-port")
     policy = Policy(settings, say)
     java, triton_install = find_java(), find_triton()
     serving = TritonSettings(
@@ -59,24 +76,42 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
         ensure_pipeline_topics(settings.agent)
         ensure_reviews_topic(settings.agent, settings.reviews_topic)
         triton.wait_until(triton.is_serving)
-        services = [kafka, triton]
+        clients, settings = [], _with_terms_in_files(settings)
         if not settings.no_agent:
             if policy.needs_heads:  # the agent warns of a missing one too, but only in its log
                 with fleet(settings.agent) as (servers, _):
                     for server in servers:
                         policy.apply(PROBE, server.score(PROBE))
-            services.append(stack.enter_context(_agent(settings, logs / "agent.log")))
-        yield services
+            clients.append(
+                _Client("the agent", "run", settings.agent, logs / "agent.log", AGENT_READY)
+            )
+        if not settings.no_web:
+            clients.append(
+                _Client("the review page", "web", settings.web, logs / "web.log", WEB_READY)
+            )
+        services = [stack.enter_context(client.start()) for client in clients]
+        for client, service in zip(clients, services, strict=True):
+            service.wait_until(client.is_ready)
+        yield [kafka, triton, *services]
 
 
-@contextmanager
-def _agent(settings: StackSettings, log: Path) -> Iterator[Service]:
-    command = [sys.executable, "-P", "-m", "madstream.cli", "run"]
-    environment = _with_terms_in_files(settings).agent.environment(AgentSettings)
-    environment[variable("config")] = ""  # the file may hold the credentials of another cluster
-    with running("the agent", command, log, environment) as agent:
-        agent.wait_until(lambda: AGENT_READY.encode() in log.read_bytes())
-        yield agent
+class _Client(NamedTuple):
+    """A madstream command that uses the stack's servers."""
+
+    name: str
+    command: str
+    settings: Settings
+    log: Path
+    ready_line: str
+
+    def start(self) -> AbstractContextManager[Service]:
+        command = [sys.executable, "-P", "-m", "madstream.cli", self.command]
+        environment = self.settings.environment(type(self.settings))
+        environment[variable("config")] = ""  # the file may hold the credentials of another cluster
+        return running(self.name, command, self.log, environment)
+
+    def is_ready(self) -> bool:
+        return self.ready_line.encode() in self.log.read_bytes()
 
 
 def _with_terms_in_files(settings: StackSettings) -> StackSettings:

@@ -1,0 +1,109 @@
+"""Save a moderator's decision: to Kafka first, and to the store once the broker has acked it."""
+
+import asyncio
+import time
+from datetime import UTC, datetime
+
+import structlog
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError
+from pydantic import BaseModel, ConfigDict, Field
+
+from madstream.models.verdict import Label
+from madstream.stream.reviews import Review, ReviewSpan
+from madstream.stream.security import kafka_options
+from madstream.stream.topics import OUTPUT_BYTES
+from madstream.web.entries import decision_of, record_key
+from madstream.web.follower import Follower
+from madstream.web.intake import Intake
+from madstream.web.queue import Card, find
+from madstream.web.replies import Refusal, validate
+from madstream.web.settings import WebSettings
+from madstream.web.store import Store
+
+log = structlog.get_logger()
+
+_REQUEST_MS = 4000
+_ACK_SECONDS = 10
+_LAST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+
+
+class Choice(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    label: Label | None
+    spans: list[ReviewSpan] | None = None
+    revision: int = Field(description="That of the post as the moderator saw it.")
+
+
+class Desk:
+    def __init__(self, settings: WebSettings, store: Store, follower: Follower) -> None:
+        self._settings = settings
+        self._store = store
+        self._follower = follower
+        self._saving: set[str] = set()
+
+    async def card(self, key: str) -> Card:
+        if card := await asyncio.to_thread(find, self._store, key):
+            return card
+        raise Refusal(404, "this post has passed the page's retention, or was never here")
+
+    async def decide(self, key: str, choice: Choice, reviewer: str) -> Card:
+        """Raises Refusal: 409 if another decision came between, and 503 if no ack comes."""
+        if key in self._saving:
+            raise Refusal(409, "another decision on this post is being saved")
+        self._saving.add(key)
+        try:
+            review = _review(await self.card(key), choice, reviewer)
+            decision = decision_of(review, await self._publish(review), time.time())
+            await asyncio.to_thread(self._store.add, Intake(reviews=[decision]))
+            return await self.card(key)
+        finally:
+            self._saving.remove(key)
+
+    async def _publish(self, review: Review) -> int:
+        if not self._follower.survey:
+            raise Refusal(503, "Kafka cannot be reached")
+        try:
+            # A producer that is cancelled still flushes, which could outlast the deadline.
+            return await asyncio.wait_for(asyncio.shield(self._send(review)), _ACK_SECONDS)
+        except (KafkaError, TimeoutError) as error:
+            cause = type(error).__name__
+            log.warning("Kafka did not ack a review", cause=cause)
+            raise Refusal(503, f"Kafka did not ack it ({cause})") from None
+
+    async def _send(self, review: Review) -> int:
+        """People decide slowly, so each decision gets a new producer, which cannot be stale."""
+        producer = AIOKafkaProducer(
+            **kafka_options(self._settings),
+            acks="all",
+            request_timeout_ms=_REQUEST_MS,
+            max_request_size=OUTPUT_BYTES,
+        )
+        try:
+            await producer.start()
+            topic = self._settings.reviews_topic
+            acked = await producer.send_and_wait(topic, review.encode(), record_key(review.id))
+            return int(acked.offset)
+        finally:
+            await producer.stop()
+
+
+def _review(card: Card, choice: Choice, reviewer: str) -> Review:
+    if choice.revision != card["revision"]:
+        other = card["decision"]["reviewer"] if card["decision"] else "someone"
+        raise Refusal(409, f"{other} has decided on this post since you opened it")
+    # The latest time stands, and another dashboard's clock may be ahead of ours.
+    if (when := max(time.time(), (card["decided_at"] or 0) + 0.001)) > _LAST_TIME:
+        raise Refusal(409, "the decision that stands is dated too far ahead to be replaced")
+    return validate(
+        Review,
+        {
+            "id": card["id"],
+            "text": card["text"],
+            "label": choice.label,
+            "spans": choice.spans,
+            "reviewer": reviewer,
+            "time": datetime.fromtimestamp(when, UTC),
+        },
+    )

@@ -1,0 +1,135 @@
+"""What the store keeps of a labeled post and of a review."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from madstream.models.jsontext import encode_json
+from madstream.models.verdict import Label, Verdict
+from madstream.models.wire import encode_text
+from madstream.stream.messages import LabeledPost
+from madstream.stream.reviews import Review
+from madstream.web.search import terms_of
+
+_EXCERPT_CHARACTERS = 240
+_LEAD_CHARACTERS = 40
+_BRIEF_BYTES = 2000
+_MOST_FIELDS = 40
+_FIELD_CHARACTERS = 500
+
+
+class Entry(NamedTuple):
+    key: str
+    time: float
+    version: str
+    flagged: bool
+    label: Label
+    mildness: int  # 0 for the worst
+    brief: bytes  # the card that a list shows
+    terms: str
+    whole: bytes | None  # the full card, where `brief` is cut
+
+
+class Decision(NamedTuple):
+    key: str
+    id: bytes  # as a record's key holds it
+    time: float
+    offset: int
+    received: float
+    label: Label | None
+    details: bytes
+
+
+def key_of(identifier: str, text: str) -> str:
+    """A post is its id and its text: a copy shows once, and an edit is reviewed again."""
+    both = f"{len(identifier)}:{identifier}{text}"
+    return hashlib.blake2b(encode_text(both), digest_size=16).hexdigest()
+
+
+def record_key(identifier: str) -> bytes:
+    return identifier.encode("utf-8", "replace")
+
+
+def read_labeled(value: bytes) -> LabeledPost:
+    """Raises ValueError or RecursionError. Numbers in `extra` keep their digits, as strings."""
+    fields = json.loads(value, parse_int=str, parse_float=str)
+    if not isinstance(fields, dict) or fields.pop("schema", None) != "1":
+        raise ValueError("not a message of schema 1")
+    return LabeledPost.model_validate(fields)
+
+
+def severity(verdict: Verdict) -> float:
+    """From 0 to 2. Most flagged posts are surely abusive, so hate and threats set the order."""
+    threat = verdict.categories.threat if verdict.categories else 0
+    return 1 - verdict.scores.normal + max(verdict.scores.hate, threat)
+
+
+def entry_of(post: LabeledPost, time: float) -> Entry:
+    """Raises ValueError for scores that no model gives."""
+    if not 0 <= (worst := severity(post)) <= 2:
+        raise ValueError("the scores are not probabilities")
+    extra = dict(islice(_fields(post.extra), _MOST_FIELDS))
+    card = post.model_dump(exclude={"schema_version", "spans", "extra"}) | {
+        "spans": [{"start": s.start, "end": s.end, "score": s.score} for s in post.spans],
+        "extra": extra,
+    }
+    whole = encode_json(card)
+    is_short = len(post.text) <= _EXCERPT_CHARACTERS and len(whole) <= _BRIEF_BYTES
+    return Entry(
+        key=key_of(post.id, post.text),
+        time=time,
+        version=str(post.model.version),
+        flagged=post.flagged,
+        label=post.label,
+        mildness=round(10_000 * (2 - worst)),
+        brief=whole if is_short else encode_json(excerpt(card)),
+        terms=terms_of(post.text, post, [post.id, *extra.values()]),
+        whole=None if is_short else whole,
+    )
+
+
+def excerpt(card: dict[str, Any]) -> dict[str, Any]:
+    """Return a card cut down to the text around its first span."""
+    text, spans = card["text"], card["spans"]
+    start = max(0, spans[0]["start"] - _LEAD_CHARACTERS) if spans else 0
+    end = start + _EXCERPT_CHARACTERS
+    before, after = "…" * (start > 0), "…" * (end < len(text))
+    shift = len(before) - start
+    return card | {
+        "id": card["id"][:_EXCERPT_CHARACTERS],
+        "text": before + text[start:end] + after,
+        "spans": [
+            span | {"start": span["start"] + shift, "end": min(span["end"], end) + shift}
+            for span in spans
+            if span["start"] < end
+        ],
+        "extra": {},
+    }
+
+
+def _fields(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    """Flatten `extra` to dotted paths and texts."""
+    if isinstance(value, dict | list):
+        for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _fields(inner, f"{path}.{name}"[:_FIELD_CHARACTERS])
+    elif value not in (None, ""):
+        yield path[1:], (value if isinstance(value, str) else json.dumps(value))[:_FIELD_CHARACTERS]
+
+
+def decision_of(review: Review, offset: int, received: float) -> Decision:
+    ranges = review.ranges()
+    details = {
+        "reviewer": review.reviewer[:_FIELD_CHARACTERS],
+        "spans": None if ranges is None else [{"start": a, "end": b} for a, b in ranges],
+    }
+    return Decision(
+        key=key_of(review.id, review.text),
+        id=record_key(review.id),
+        time=review.time.timestamp(),
+        offset=offset,
+        received=received,
+        label=review.label,
+        details=encode_json(details),
+    )

@@ -1,0 +1,60 @@
+"""The figures of the overview that come from the store."""
+
+import sqlite3
+from collections import Counter
+from typing import Any
+
+from madstream.web.intake import DEAD, FLAGGED, POSTS, UNREADABLE
+from madstream.web.store import Store
+
+_POINTS = 60
+
+
+def figures(store: Store, minutes: int, now: float) -> dict[str, Any]:
+    """Sum up the last `minutes` of traffic, and all the decisions that the store holds."""
+    step, minute = max(1, minutes // _POINTS), int(now // 60)
+    first = minute + 1 - step * _POINTS
+    with store.reading() as db:
+        rows = db.execute(
+            "SELECT (minute - ?1) / ?2 AS point, kind, sum(count) FROM traffic "
+            "WHERE minute >= ?1 GROUP BY point, kind",
+            [first, step],
+        ).fetchall()
+        (recent,) = db.execute(
+            "SELECT total(count) FROM traffic WHERE minute >= ? AND kind = ?", [minute - 1, POSTS]
+        ).fetchone()
+        version = db.execute("SELECT value FROM facts WHERE name = 'version'").fetchone()
+        agreement = _agreement(db)
+    points = [Counter[str]() for _ in range(_POINTS)]
+    for point, kind, count in rows:
+        points[min(point, _POINTS - 1)][kind] += count  # an agent's clock may be ahead of ours
+    totals = sum(points, Counter[str]())
+    return {
+        "per_second": recent / (60 + now % 60),
+        "posts": totals[POSTS],
+        "flagged": totals[FLAGGED],
+        "unreadable": totals[UNREADABLE],
+        "dead": {kind.removeprefix(DEAD): n for kind, n in totals.items() if kind.startswith(DEAD)},
+        "step_minutes": step,
+        "points": [
+            {"time": 60 * (first + n * step), "posts": one[POSTS], "flagged": one[FLAGGED]}
+            for n, one in enumerate(points)
+        ],
+        "latest_version": int(version[0]) if version else None,
+        "agreement": agreement,
+    }
+
+
+def _agreement(db: sqlite3.Connection) -> list[dict[str, int]]:
+    rows = db.execute(
+        """SELECT CAST(version AS INTEGER) AS version,
+            sum(posts) AS reviewed,
+            sum(posts * (label = decided)) AS same_label,
+            sum(posts * flagged) AS flags,
+            sum(posts * (flagged AND decided != 'normal')) AS flags_upheld,
+            sum(posts * (NOT flagged)) AS samples,
+            sum(posts * (NOT flagged AND decided != 'normal')) AS samples_abusive
+        FROM tallies WHERE decided != '' AND posts GROUP BY version ORDER BY 1 DESC"""
+    )
+    names = [column[0] for column in rows.description]
+    return [dict(zip(names, row, strict=True)) for row in rows]

@@ -1,0 +1,163 @@
+"""The settings of the review page and the HTTP API. Each description is its flag's help."""
+
+import ipaddress
+import re
+from copy import copy
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import platformdirs
+from pydantic import AfterValidator, Field, SecretStr, model_validator
+
+from madstream.models.settings import Settings, UserPath
+from madstream.stream.settings import (
+    LOOPBACK,
+    SEVERAL,
+    BrokerSettings,
+    DeadLetterSettings,
+    LabeledTopicSettings,
+    PipelineSettings,
+    PolicySettings,
+    ReviewTopicSettings,
+    Seconds,
+    Threshold,
+    Topic,
+    TritonClientSettings,
+)
+
+WEB_PORT = 8080
+# The log's line once the port is open.
+WEB_READY = "serving the review page and the API"
+
+_TOKEN = re.compile(r"(?:(?P<name>[^:,]{1,100}):)?(?P<token>[A-Za-z0-9._~+/=-]{16,})")
+
+
+def read_tokens(tokens: SecretStr | None) -> dict[str, str | None]:
+    """Return each token with its holder's name, if it has one."""
+    entries = tokens.get_secret_value().split(",") if tokens else []
+    found = [match for entry in entries if (match := _TOKEN.fullmatch(entry.strip()))]
+    if len(found) < len(entries):
+        raise ValueError(
+            "write each as TOKEN or NAME:TOKEN, where a token has at least 16 letters and digits, "
+            "as from `openssl rand -hex 16`"
+        )
+    return {match["token"]: match["name"] for match in found}
+
+
+def _check_tokens(tokens: SecretStr | None) -> SecretStr | None:
+    read_tokens(tokens)
+    return tokens
+
+
+def _check_names(names: str) -> str:
+    if not re.fullmatch(r"[\w.-]+(,[\w.-]+)*", names := names.replace(" ", "").lower(), re.ASCII):
+        raise ValueError("give host names with no scheme or port, such as mod.example.org")
+    return names
+
+
+def ip_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    address = ip_address(host)
+    return address.is_loopback if address else host == "localhost"
+
+
+def default_store(home: Path, flagged_topic: str) -> Path:
+    return home / "web" / f"{flagged_topic}.sqlite"
+
+
+def _as_the_agents(name: str) -> Any:
+    return copy(PipelineSettings.model_fields[name])
+
+
+Tokens = Annotated[SecretStr | None, AfterValidator(_check_tokens), SEVERAL]
+
+
+class PageSettings(Settings):
+    """What `up` and `web` share."""
+
+    web_host: str = Field(default=LOOPBACK, min_length=1, description="address of the page and API")
+    web_port: int = Field(default=WEB_PORT, ge=1, le=65535, description="their port")
+    web_names: Annotated[Annotated[str, AfterValidator(_check_names)] | None, SEVERAL] = Field(
+        default=None, description="host names by which clients reach them, comma-separated"
+    )
+    web_cert_file: UserPath | None = Field(
+        default=None, description="PEM certificate with which to serve HTTPS"
+    )
+    web_key_file: UserPath | None = Field(default=None, description="its PEM key")
+    score_tokens: Tokens = Field(default=None, description="tokens that may score texts")
+    review_tokens: Tokens = Field(
+        default=None, description="tokens that may read and review posts, each TOKEN or NAME:TOKEN"
+    )
+    web_store: UserPath | None = Field(
+        default=None, description="the page's SQLite file (default: in the data folder)"
+    )
+    retention_days: float = Field(
+        default=30, gt=0, le=36_500, description="how long the page keeps a post"
+    )
+    sample_from: Threshold = Field(
+        default=0.3, description="probability of abuse from which an unflagged post may be sampled"
+    )
+    sample_percent: float = Field(
+        default=10, ge=0, le=100, description="share of those posts that joins the queue"
+    )
+    api_backlog: int = Field(
+        default=1_000_000, ge=1, description="characters being scored, past which the API gives 429"
+    )
+    api_timeout_seconds: Seconds = Field(
+        default=30, description="longest wait for Triton, after which the API gives 503"
+    )
+
+    @property
+    def has_tokens(self) -> bool:
+        return bool(self.score_tokens or self.review_tokens)
+
+    @property
+    def web_url(self) -> str:
+        host = f"[{self.web_host}]" if ":" in self.web_host else self.web_host
+        return f"{'https' if self.web_cert_file else 'http'}://{host}:{self.web_port}"
+
+    @model_validator(mode="after")
+    def _guard_the_posts(self) -> Self:
+        if (self.web_names or not is_loopback(self.web_host)) and not self.has_tokens:
+            raise ValueError(
+                "with --web-names, or a --web-host other than loopback, other machines can reach "
+                "the page: set --review-tokens, --score-tokens or both"
+            )
+        if bool(self.web_cert_file) != bool(self.web_key_file):
+            raise ValueError("--web-cert-file and --web-key-file go together: set both")
+        return self
+
+
+class WebSettings(
+    PolicySettings,
+    ReviewTopicSettings,
+    DeadLetterSettings,
+    LabeledTopicSettings,
+    TritonClientSettings,
+    BrokerSettings,
+    PageSettings,
+):
+    input_topic: Annotated[str, SEVERAL] = _as_the_agents("input_topic")
+    flagged_topic: Topic = _as_the_agents("flagged_topic")
+
+    @property
+    def followed_topics(self) -> list[str]:
+        return [self.flagged_topic, self.labeled_topic, self.dead_topic, self.reviews_topic]
+
+    @property
+    def store(self) -> Path:
+        home = platformdirs.user_data_path("madstream")
+        return self.web_store or default_store(home, self.flagged_topic)
+
+    @model_validator(mode="after")
+    def _keep_topics_apart(self) -> Self:
+        topics = [*self.input_topic.split(","), *self.followed_topics]
+        if len(set(topics)) < len(topics):
+            raise ValueError("the reviews topic and each other topic need names of their own")
+        return self

@@ -1,0 +1,76 @@
+// The overview, and the box to try a text.
+
+import { byId, count, element, fill, notice, percent, spaced, withShare } from "./dom.js";
+import { call } from "./server.js";
+import { highlighted, meters, modelFacts, pair, tags } from "./verdict.js";
+
+const rate = (number) => count(number < 10 ? Number(number.toFixed(2)) : Math.round(number));
+const share = (part, whole) => (whole ? percent(part / whole, 1) : "–");
+
+function tiles(figures) {
+  const { candidate, dead, lag, live } = figures;
+  const reasons = Object.entries(dead).map(([reason, n]) => `${count(n)} ${spaced(reason)}`);
+  const unreadable = figures.unreadable && `${count(figures.unreadable)} unreadable messages passed over`;
+  return [
+    pair("Throughput", `${rate(figures.per_second)} /s`, `${count(figures.posts)} posts in the period`),
+    pair("Flag rate", share(figures.flagged, figures.posts), `${count(figures.flagged)} flagged`),
+    pair("Lag", lag === null ? "unknown" : count(lag), "posts that wait for an agent"),
+    pair("Dead letters", count(Object.values(dead).reduce((a, b) => a + b, 0)),
+      [...reasons, unreadable].filter(Boolean).join(", ") || "in the period"),
+    pair("Live model", live === null ? "unknown" : `version ${live}`,
+      figures.can_score ? "Triton is up" : "Triton cannot be reached"),
+    candidate
+      ? pair("Candidate", `version ${candidate.version}`, `${candidate.mode} on ${candidate.percent}% of posts`)
+      : pair("Candidate", "none", "no version is on trial"),
+  ];
+}
+
+function chart(title, { points, step_minutes }, valueOf, format) {
+  const values = points.map(valueOf);
+  const peak = Math.max(...values);
+  const when = ({ time }) => new Date(1000 * time).toLocaleString([], {
+    weekday: step_minutes > 1 ? "short" : undefined, hour: "numeric", minute: "2-digit",
+  });
+  const bars = points.map((point, n) =>
+    withShare(element("div", { title: `${when(point)}: ${format(values[n])}` }), values[n] / peak || 0));
+  const summary = `peak ${format(peak)}`;
+  return element("section.panel", {},
+    element("div.heading", {}, element("h2", {}, title), element("span.quiet", {}, summary)),
+    element("div.bars", { role: "img", ariaLabel: `${title}, ${summary}` }, bars),
+    element("div.heading.quiet", {}, element("span", {}, when(points[0])), element("span", {}, "now")));
+}
+
+function agreement(versions) {
+  if (!versions.length) return element("p.quiet", {}, "No post has been reviewed yet.");
+  const of = (part, whole) => [share(part, whole), element("small", {}, ` of ${count(whole)}`)];
+  const line = (cell, ...cells) => element("tr", {}, cells.map((one) => element(cell, {}, one)));
+  return element("table", {},
+    line("th", "Version", "Same label", "Flags upheld", "Samples found abusive"),
+    versions.map((one) => line("td", String(one.version), of(one.same_label, one.reviewed),
+      of(one.flags_upheld, one.flags), of(one.samples_abusive, one.samples))));
+}
+
+export async function refresh() {
+  const figures = await call(`review/overview?minutes=${byId("period").value}`);
+  notice(byId("trouble"), figures.trouble);
+  fill(byId("tiles"), tiles(figures));
+  fill(byId("charts"),
+    chart("Posts a minute", figures, (point) => point.posts / figures.step_minutes, rate),
+    chart("Flag rate", figures, (point) => point.flagged / point.posts || 0, (value) => percent(value, 1)));
+  fill(byId("agreement"), agreement(figures.agreement));
+}
+
+export const keys = () => ({});
+
+byId("try").onsubmit = async (event) => {
+  event.preventDefault();
+  const text = event.target.elements.text.value;
+  try {
+    const [verdict] = (await call("v1/moderate", { body: { text } })).verdicts;
+    if (verdict.error) throw new Error("the model fails on this text");
+    fill(byId("tried"), element("div.tags", {}, tags(verdict)), highlighted(text, verdict.spans),
+      meters(verdict), element("dl.facts", {}, modelFacts(verdict)));
+  } catch (error) {
+    fill(byId("tried"), element("p.notice", {}, `Not scored: ${error.message}.`));
+  }
+};

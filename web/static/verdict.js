@@ -1,0 +1,61 @@
+// How a verdict looks. Offsets are in code points, so a text is indexed through Array.from.
+
+import { element, percent, spaced, withShare } from "./dom.js";
+
+const LIKELY = 0.5;
+
+/** Cut a text at its spans, into runs that each have `text`, `start`, and `span` if they are one. */
+export function runs(text, spans) {
+  const points = Array.from(text);
+  const found = [];
+  let at = 0;
+  const until = (end, span) => {
+    if (end <= at) return; // another dashboard's spans may overlap
+    found.push({ text: points.slice(at, end).join(""), start: at, span });
+    at = end;
+  };
+  for (const span of [...spans].sort((a, b) => a.start - b.start)) {
+    until(span.start);
+    until(span.end, span);
+  }
+  until(points.length);
+  return found;
+}
+
+export function highlighted(text, spans) {
+  const pieces = runs(text, spans).map(({ text, span }) => {
+    if (!span) return text;
+    const title = span.score === undefined ? "Marked in review" : `${percent(span.score)} toxic`;
+    return withShare(element("mark", { title }, text), span.score ?? 1);
+  });
+  return element("div.text", { dir: "auto" }, pieces);
+}
+
+export const badge = (label) => element(`span.badge.${label}`, {}, label);
+
+/** The label, and whatever sets the post apart. */
+export function tags(verdict) {
+  const kinds = Object.entries(verdict.categories ?? {}).filter(([, score]) => score >= LIKELY);
+  const overruled = verdict.flagged === (verdict.label === "normal");
+  return [
+    badge(verdict.label),
+    overruled && element("span.tag", {}, `${verdict.flagged ? "flagged" : "allowed"} by policy`),
+    ...kinds.map(([name]) => element(`span.tag.${name}`, {}, spaced(name))),
+    verdict.language !== "en" && element("span.tag", {}, "not English"),
+  ];
+}
+
+export function meters(verdict) {
+  const { normal, hate } = verdict.scores;
+  const scores = Object.entries({ abusive: 1 - normal, hate, ...verdict.categories });
+  return element("dl.meters", {}, scores.map(([name, score]) =>
+    withShare(pair(spaced(name), percent(score)), score)));
+}
+
+export const pair = (name, ...values) =>
+  element("div", {}, element("dt", {}, name), values.map((one) => element("dd", {}, one)));
+
+export const modelFacts = (verdict) => [
+  verdict.target && pair("Target", verdict.target),
+  pair("Model", `${verdict.model.name}, version ${verdict.model.version}`),
+];
