@@ -3,7 +3,8 @@ from hypothesis import HealthCheck, settings
 
 from madstream.models import Moderator
 from tests.certificates import Certificates
-from tests.processes import Stack
+from tests.processes import Stack, wait_for
+from tests.sites import REVIEW, SCORE, Site
 from tests.topics import Pipeline
 
 settings.register_profile(
@@ -38,3 +39,21 @@ def pipeline(stack, tmp_path):
     """Fresh topics and a fresh group on the shared stack."""
     with Pipeline(stack, tmp_path) as fresh:
         yield fresh
+
+
+@pytest.fixture(scope="session")
+def site(stack, tmp_path_factory):
+    """The review page with an agent behind it. It samples every post near the threshold."""
+    with Pipeline(stack, tmp_path_factory.mktemp("site"), always_flag=["free crypto"]) as shared:
+        shared.agent()
+        with Site(shared, "--sample-percent", 100) as running:
+            wait_for(lambda: not running.view()["trouble"])
+            yield running.wait_for_triton()
+
+
+@pytest.fixture(scope="session")
+def guarded(site):
+    """A second page on the same topics, which needs tokens."""
+    tokens = {"MADSTREAM_SCORE_TOKENS": SCORE, "MADSTREAM_REVIEW_TOKENS": f"Zoë:{REVIEW}"}
+    with Site(site.pipeline, "--web-names", "mod.example.org", **tokens) as running:
+        yield running.wait_for_triton()

@@ -96,13 +96,15 @@ class Background:
 
 
 class Stack(Background):
-    """`madstream up` on free ports."""
+    """`madstream up` on free ports. It has the review page only with `web`."""
 
-    def __init__(self, folder, *arguments, **options):
+    def __init__(self, folder, *arguments, web=False, **options):
         self.home = folder / "home"
         kafka_port, triton_port = free_port(), free_port()
         self.brokers, self.triton = f"127.0.0.1:{kafka_port}", f"127.0.0.1:{triton_port}"
         ports = ["--kafka-port", kafka_port, "--triton-port", triton_port]
+        self.web_port = free_port()
+        ports += ["--web-port", self.web_port] if web else ["--no-web"]
         super().__init__(
             folder / "up.log", "up", "--home", self.home, *ports, *arguments, **options
         )

@@ -9,6 +9,7 @@ import pytest
 
 from tests.made_up import write_corpora
 from tests.processes import Stack, error_line, json_lines, madstream
+from tests.sites import call
 
 ROOT = Path(__file__).parents[1]
 
@@ -65,6 +66,8 @@ def test_an_install_scores_and_serves(source, environment, origin, tmp_path):
     data = write_corpora(tmp_path / "data")
     assert madstream("evaluate", "--data", data, **installed).returncode == 0
     assert "'.[train]'" in error_line(madstream("train", "default", "--data", data, **installed))
-    with Stack(tmp_path, "--demo", command=installed["command"]) as stack:
+    with Stack(tmp_path, "--demo", web=True, command=installed["command"]) as stack:
         stack.wait_for_output("«idiot»")
+        for path in ("/", "/static/main.js", "/docs", "/review/posts"):
+            assert call(stack.web_port, path).status == 200
         assert stack.stop() == 0

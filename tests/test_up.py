@@ -15,6 +15,7 @@ from madstream.ops.demo import SAMPLES
 from madstream.ops.kafka_jars import fetch_kafka, pinned_jars
 from madstream.ops.processes import free_port
 from madstream.ops.settings import StackSettings
+from madstream.ops.stack import with_free_web_port
 from tests.processes import (
     Background,
     Stack,
@@ -24,6 +25,7 @@ from tests.processes import (
     madstream,
     wait_for,
 )
+from tests.sites import call
 
 
 def up(home, *arguments, **options):
@@ -36,10 +38,12 @@ def test_the_demo_shows_spans_stops_cleanly_and_keeps_its_data(tmp_path):
     folder.mkdir()
     (tmp_path / "other-cluster.toml").write_text('kafka_protocol = "SSL"\ntriton_tls = true\n')
     environment = os.environ | {"MADSTREAM_CONFIG": str(tmp_path / "other-cluster.toml")}
-    with Stack(folder, "--demo", env=environment) as stack:
+    with Stack(folder, "--demo", web=True, env=environment) as stack:
         stack.wait_for_output("Ctrl-C")
         assert "🙂 you are an «idiot»" in stack.output
         assert SAMPLES[0] in stack.output
+        assert f"  web=http://127.0.0.1:{stack.web_port}  " in stack.output
+        wait_for(lambda: "an idiot" in call(stack.web_port, "/review/posts").body.decode())
         children = stack.process.children(recursive=True)
         listening = {
             c.laddr.ip for p in children for c in p.net_connections() if c.status == "LISTEN"
@@ -96,10 +100,20 @@ def test_triton_exits_when_a_process_of_its_model_dies(tmp_path):
         assert "Triton lost one of its processes" in triton.output
 
 
-@pytest.mark.parametrize("flag", ["--kafka-port", "--triton-port"])
+@pytest.mark.parametrize("flag", ["--kafka-port", "--triton-port", "--web-port"])
 def test_a_taken_port_gets_one_line_with_the_cure(tmp_path, flag):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert flag in error_line(up(tmp_path, flag, taken.getsockname()[1]))
+
+
+def test_the_page_gives_way_on_a_taken_port_that_nobody_asked_for():
+    said = []
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        by_default = StackSettings.model_construct(set(), web_port=port)
+        assert with_free_web_port(by_default, said.append).web_port != port
+    assert with_free_web_port(by_default, said.append).web_port == port
+    assert len(said) == 1
 
 
 def test_a_home_in_use_is_refused(stack):

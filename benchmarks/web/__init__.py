@@ -1,0 +1,1 @@
+"""Time the review page and the HTTP API."""
