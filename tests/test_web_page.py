@@ -75,12 +75,12 @@ def test_a_sent_post_is_highlighted_reviewed_and_undone_without_a_mouse(site, vi
         expect(page.locator("#post")).to_contain_text(fact)
 
     press(page, "c")
-    expect(page.get_by_role("status")).to_have_text("Saved as offensive.")
+    expect(page.get_by_role("status")).to_contain_text("saved as offensive.")
     expect(page.locator(ROWS)).to_have_count(0)
     press(page, "u")
     expect(page.locator(ROWS)).to_have_count(1)
     press(page, "e", "ArrowLeft", "Space", "ArrowLeft", "ArrowLeft", "ArrowLeft", "Space", "3")
-    expect(page.get_by_role("status")).to_have_text("Saved as hate.")
+    expect(page.get_by_role("status")).to_contain_text("saved as hate.")
 
     confirmed, undone, corrected = site.reviews_of("journey")
     assert (confirmed.label, confirmed.spans, confirmed.text) == ("offensive", None, text)
@@ -89,7 +89,6 @@ def test_a_sent_post_is_highlighted_reviewed_and_undone_without_a_mouse(site, vi
 
     page.get_by_label("State").select_option("reviewed")
     expect(page.locator(MARKS)).to_have_text(["🙂", "an idiot"])
-    page.keyboard.press("Escape")
     press(page, "1", "u")
     restored = site.reviews_of("journey")[-1]
     assert (restored.label, restored.spans) == ("hate", corrected.spans)
@@ -135,7 +134,7 @@ def test_a_decision_that_the_broker_rejects_is_not_shown_as_saved(site, visit):
         assert site.reviews_of("rejected") == []
     finally:
         limit_size(2**23)
-    wait_for(lambda: press(page, "c") or page.get_by_text("Saved as offensive.").count())
+    wait_for(lambda: press(page, "c") or page.get_by_text("saved as offensive.").count())
     assert len(site.reviews_of("rejected")) == 1
 
 

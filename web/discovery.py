@@ -10,7 +10,7 @@ from madstream.web.perspective import ANALYZE_PATH, AnalyzeCommentRequest, Analy
 DISCOVERY_PATH = "/$discovery/rest"
 VERSION = "v1alpha1"
 
-_PARAMETERS = {
+_PARAMETERS: dict[str, dict[str, Any]] = {
     "key": {"type": "string", "description": "A token with the right to score."},
     "alt": {"type": "string", "default": "json", "enum": ["json"]},
     "quotaUser": {"type": "string", "description": "Ignored."},
@@ -61,7 +61,9 @@ def _plain(schema: dict[str, Any] | bool) -> dict[str, Any]:
         return {"type": "any"}
     if "anyOf" in schema:
         return _plain(schema["anyOf"][0])
-    plain = {key: schema[key] for key in ("$ref", "type", "description") if key in schema}
+    plain: dict[str, Any] = {
+        key: schema[key] for key in ("$ref", "type", "description") if key in schema
+    }
     if "properties" in schema:
         plain["properties"] = {name: _plain(one) for name, one in schema["properties"].items()}
     return plain | {

@@ -94,6 +94,8 @@ def excerpt(card: dict[str, Any]) -> dict[str, Any]:
     """Return a card cut down to the text around its first span."""
     text, spans = card["text"], card["spans"]
     start = max(0, spans[0]["start"] - _LEAD_CHARACTERS) if spans else 0
+    if start:  # on to the next word, if one starts before the span
+        start = max(start, text.find(" ", start, start + _LEAD_CHARACTERS) + 1)
     end = start + _EXCERPT_CHARACTERS
     before, after = "…" * (start > 0), "…" * (end < len(text))
     shift = len(before) - start

@@ -10,6 +10,7 @@ import structlog
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError
 
+from madstream.models.errors import MadstreamError, Unavailable
 from madstream.stream.backoff import Backoff
 from madstream.stream.security import kafka_options
 from madstream.web.intake import UNREADABLE, take_in
@@ -66,8 +67,16 @@ class Follower:
 
     async def watch(self) -> NoReturn:
         surveyor = Surveyor(self._settings)
+
+        def look() -> Survey:
+            try:
+                return surveyor.survey()
+            except MadstreamError as error:
+                # Once the settings have worked, no fault of Kafka's is to take the API down.
+                raise Unavailable(str(error)) if self._survey else error from None
+
         while True:
-            survey = await Backoff().until_available("Kafka", surveyor.survey)
+            survey = await Backoff().until_available("Kafka", look)
             if not self._survey or survey.cluster != self._survey.cluster:
                 origin = f"{self._settings.flagged_topic} of the cluster {survey.cluster}"
                 await asyncio.to_thread(self._store.belong_to, origin)

@@ -41,9 +41,15 @@ class ErrorResponse(BaseModel):
 
 @cache
 def openapi_document() -> dict[str, Any]:
-    models = [ModerateRequest, ModerateResponse, AnalyzeCommentRequest, AnalyzeCommentResponse]
+    models: list[type[BaseModel]] = [
+        ModerateRequest,
+        ModerateResponse,
+        AnalyzeCommentRequest,
+        AnalyzeCommentResponse,
+        ErrorResponse,
+    ]
     _, schemas = models_json_schema(
-        [(model, "validation") for model in (*models, ErrorResponse)],
+        [(model, "validation") for model in models],
         ref_template=_SCHEMAS + "{model}",
     )
     return {

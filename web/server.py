@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import ssl
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -29,6 +30,7 @@ from madstream.web.store import Store
 log = structlog.get_logger()
 
 _STATIC = Path(__file__).with_name("static")
+_FIRST_PROBE_SECONDS = 2
 _DRAIN_SECONDS = 4
 _HEADERS = {
     # Trusted Types with no policy: the browser refuses to parse any string as markup.
@@ -46,7 +48,7 @@ def run_web(settings: WebSettings) -> None:
     """Serve, and end the process when that stops. Raises only for a bad setting or store."""
     # Its complaints quote the request line, and so any `?key=`.
     logging.getLogger("aiohttp.server").disabled = True
-    kafka_options(settings)
+    kafka_options(settings)  # which raises for a bad file, before the port opens
     with Store(settings.store) as store:
         asyncio.run(_run(settings, store))
 
@@ -61,10 +63,12 @@ async def _run(settings: WebSettings, store: Store) -> NoReturn:
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    jobs = [stopping.wait, triton.watch, follower.watch, follower.read, follower.expire]
     await _listen(runner, settings)
-    gc.freeze()  # or each full collection walks every module, and holds up a request
+    jobs = [stopping.wait, triton.watch, follower.watch, follower.read, follower.expire]
     tasks = [asyncio.create_task(job()) for job in jobs]
+    with suppress(TimeoutError):  # so that whoever waits for the line below gets no 503
+        await asyncio.wait_for(triton.score([]), _FIRST_PROBE_SECONDS)
+    gc.freeze()  # or each full collection walks every module, and holds up a request
     log.info(WEB_READY, url=settings.web_url)
 
     (first, *_), _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

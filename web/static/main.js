@@ -34,11 +34,12 @@ function onKey(event) {
   const { target } = event;
   const key = event.key?.toLowerCase();
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-  if (target.matches("textarea, select, input:not([type=checkbox])")) {
+  if (target.matches("textarea, input:not([type=checkbox])")) {
     if (key === "escape") target.blur();
     return;
   }
-  if ((key === "enter" || key === " ") && target.matches("a, button, input")) return;
+  if (/^(enter| )$/.test(key) && target.matches("a, button, input")) return;
+  if (/^(enter| |arrow\w+)$/.test(key) && target.matches("select")) return;
   const action = {
     b: () => byId("blur").click(),
     q: () => (location.hash = "queue"),

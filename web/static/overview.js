@@ -14,7 +14,7 @@ function tiles(figures) {
   return [
     pair("Throughput", `${rate(figures.per_second)} /s`, `${count(figures.posts)} posts in the period`),
     pair("Flag rate", share(figures.flagged, figures.posts), `${count(figures.flagged)} flagged`),
-    pair("Lag", lag === null ? "unknown" : count(lag), "posts that wait for an agent"),
+    pair("Lag", lag === null ? "unknown" : count(lag), "posts not yet scored"),
     pair("Dead letters", count(Object.values(dead).reduce((a, b) => a + b, 0)),
       [...reasons, unreadable].filter(Boolean).join(", ") || "in the period"),
     pair("Live model", live === null ? "unknown" : `version ${live}`,
@@ -42,7 +42,8 @@ function chart(title, { points, step_minutes }, valueOf, format) {
 
 function agreement(versions) {
   if (!versions.length) return element("p.quiet", {}, "No post has been reviewed yet.");
-  const of = (part, whole) => [share(part, whole), element("small", {}, ` of ${count(whole)}`)];
+  const of = (part, whole) =>
+    [share(part, whole), whole > 0 && element("small", {}, ` of ${count(whole)}`)];
   const line = (cell, ...cells) => element("tr", {}, cells.map((one) => element(cell, {}, one)));
   return element("table", {},
     line("th", "Version", "Same label", "Flags upheld", "Samples found abusive"),

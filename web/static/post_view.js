@@ -31,14 +31,15 @@ function button(name, key, text, action, disabled = false) {
 function choices({ post, rival, editor }, act) {
   const others = LABELS.filter((label) => label !== post.label);
   const held = Boolean(rival);
+  // The second click of a double one would fall on the next post.
+  const decide = (label) => (event) => event.detail < 2 && act.decide(label);
   return element("div.actions", {},
-    button("button.primary", "C", `Confirm ${post.label}`, () => act.decide(post.label), held),
+    button("button.primary", "C", `Confirm ${post.label}`, decide(post.label), held),
     others.map((label) =>
-      button("button", LABELS.indexOf(label) + 1, `It is ${label}`, () => act.decide(label), held)),
+      button("button", LABELS.indexOf(label) + 1, `It is ${label}`, decide(label), held)),
     editor
       ? button("button", "Esc", "Cancel", act.edit)
-      : button("button", "E", "Correct spans", act.edit, held),
-    button("button", "J", "Skip", () => act.step(1)));
+      : button("button", "E", "Correct spans", act.edit, held));
 }
 
 /** `state` has the post, the rival who holds it, and the editor of its spans. */
@@ -47,9 +48,10 @@ export function drawPost(panel, state, act) {
   const { decision, source } = post;
   const text = editor?.node ?? highlighted(post.text, spansOf(post));
   text.tabIndex = 0;
-  const spanButton = button("button.small.last", "N", "Next span", act.nextSpan);
+  const spanButton = button("button.small", "N", "Next span", act.nextSpan);
   fill(panel,
-    element("div.tags", {}, tags(post), sampleTag(post), spanButton),
+    element("div.tags", {}, tags(post), sampleTag(post), element("span.last"), spanButton,
+      button("button.small", "J", "Skip", () => act.step(1))),
     rival && element("p.notice", {}, element("span", {}, who(rival), " has this post open."),
       button("button.small", "T", "Take over", act.takeOver)),
     decision && element("p.notice.done", {},

@@ -44,6 +44,8 @@ async function perform(failure, step) {
   }
 }
 
+// The marks around the id keep any direction override of its own from the rest of the line.
+const named = ({ id }) => `Post \u2068${id.slice(0, 40)}\u2069`;
 const filters = () => new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
 const claim = (key, force) =>
   call(`review/posts/${key}/claim${force ? "?force" : ""}`, { method: "POST" });
@@ -163,7 +165,7 @@ function decide(label) {
     const saved = await save(post, label, spans);
     history.push({ key: post.key, revision: saved.revision, earlier: post.decision });
     byId("undo").hidden = false;
-    say(label ? `Saved as ${label}.` : "Withdrawn.", "saved");
+    say(label ? `${named(post)} saved as ${label}.` : `${named(post)} is open again.`, "saved");
     const movesOn = label && form.elements.state.value === "open";
     // A failure from here on is not one of saving, and the next refresh reports it.
     await load()
@@ -179,7 +181,7 @@ function undo() {
     try {
       const saved = await save(last, last.earlier?.label ?? null, last.earlier?.spans);
       for (const entry of history) if (entry.key === last.key) entry.revision = saved.revision;
-      say("Undone.", "saved");
+      say(`${named(saved)}: undone.`, "saved");
       show({ post: saved });
       await load().then(renew).catch(() => {});
     } catch (error) {
