@@ -22,8 +22,9 @@ from madstream.ops.processes import free_port
 from madstream.ops.settings import StackSettings
 from madstream.stream.security import kafka_options
 from madstream.stream.settings import AgentSettings, BrokerSettings
-from madstream.stream.topics import connect
+from madstream.stream.topics import connect, ensure_pipeline_topics, ensure_reviews_topic
 from tests.processes import Background, error_line, json_lines, wait_for
+from tests.sites import Site
 from tests.test_cli import settings_of
 from tests.texts import harmless_words
 from tests.topics import Pipeline, post
@@ -151,15 +152,39 @@ def test_a_bad_login_or_certificate_gets_one_line_with_the_cure(cluster, certifi
     assert ("refused the login" in agent.output, wrong in agent.output) == (True, False)
 
 
-def test_the_listed_rights_are_enough_where_topics_may_not_be_made_or_inspected(
-    cluster, certificates, secured
-):
-    def grant(operation, kind, *names):
+@pytest.fixture
+def grant(secured):
+    def to_the_guest(operation, kind, *names):
         pattern = [ResourcePattern(kind, name) for name in names]
         secured.admin.create_acls(
             [ACL("User:guest", "*", operation, ACLPermissionType.ALLOW, one) for one in pattern]
         )
 
+    return to_the_guest
+
+
+def test_the_listed_rights_are_enough_for_the_review_page(cluster, certificates, secured, grant):
+    def lag():
+        return site.call("/review/overview").json["lag"]
+
+    reviews = f"{secured.settings.group}.reviews"
+    ensure_reviews_topic(secured.settings, reviews)
+    ensure_pipeline_topics(secured.settings)
+    outputs = map(secured.topic, ("labeled", "flagged", "dead"))
+    grant(ACLOperation.READ, ResourceType.TOPIC, reviews, *outputs)
+    grant(ACLOperation.WRITE, ResourceType.TOPIC, reviews)
+    with Site(secured, *login(cluster, certificates, "guest")) as site:
+        assert site.decide(site.flag("secured"), "hate").status == 200
+        assert lag() is None
+        grant(ACLOperation.DESCRIBE, ResourceType.TOPIC, secured.topic("input"))
+        grant(ACLOperation.DESCRIBE, ResourceType.GROUP, secured.settings.group)
+        wait_for(lambda: lag() == 0)
+    assert PASSWORD not in site.output
+
+
+def test_the_listed_rights_are_enough_where_topics_may_not_be_made_or_inspected(
+    cluster, certificates, secured, grant
+):
     def refusal():
         agent = secured.agent(*guest)
         assert agent.process.wait(60) == 1

@@ -254,7 +254,8 @@ def test_a_store_is_private_and_is_refused_rather_than_misread(tmp_path):
 def test_an_export_has_every_post_whole_and_in_order(store):
     long = 'a, "b"\n' * 10_000 + "idiot"
     feed(store, "flagged", [labeled("=1", long, abuse=1), *(labeled(n) for n in range(1100))])
-    feed(store, "reviews", [review(0, "hate", NOW, spans=[{"start": 0, "end": 3}], reviewer="@x")])
+    overlapping = [{"start": 1, "end": 3}, {"start": 0, "end": 2}]
+    feed(store, "reviews", [review(0, "hate", NOW, spans=overlapping, reviewer="@x")])
     text = b"".join(csv_pieces(queue.pages(store, Filters(state="all")))).decode("utf-8-sig")
     first, *middle, last = csv.DictReader(io.StringIO(text, newline=""))
     assert (first["id"], first["text"], first["spans"]) == ("'=1", long, "idiot")

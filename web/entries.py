@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -124,7 +124,7 @@ def decision_of(review: Review, offset: int, received: float) -> Decision:
     ranges = review.ranges()
     details = {
         "reviewer": review.reviewer[:_FIELD_CHARACTERS],
-        "spans": None if ranges is None else [{"start": a, "end": b} for a, b in ranges],
+        "spans": None if ranges is None else _apart(ranges),
     }
     return Decision(
         key=key_of(review.id, review.text),
@@ -135,3 +135,14 @@ def decision_of(review: Review, offset: int, received: float) -> Decision:
         label=review.label,
         details=encode_json(details),
     )
+
+
+def _apart(ranges: Iterable[tuple[int, int]]) -> list[dict[str, int]]:
+    """Another dashboard's spans may be in any order, and overlap."""
+    spans: list[dict[str, int]] = []
+    for start, end in sorted(ranges):
+        if spans and start < spans[-1]["end"]:
+            spans[-1]["end"] = max(spans[-1]["end"], end)
+        else:
+            spans.append({"start": start, "end": end})
+    return spans

@@ -10,11 +10,11 @@ export function runs(text, spans) {
   const found = [];
   let at = 0;
   const until = (end, span) => {
-    if (end <= at) return; // another dashboard's spans may overlap
+    if (end <= at) return;
     found.push({ text: points.slice(at, end).join(""), start: at, span });
     at = end;
   };
-  for (const span of [...spans].sort((a, b) => a.start - b.start)) {
+  for (const span of spans) {
     until(span.start);
     until(span.end, span);
   }
