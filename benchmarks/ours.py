@@ -53,7 +53,7 @@ def moderator(texts: Sequence[str]) -> Result:
 
 @dataclass(frozen=True)
 class Pipeline:
-    """A running `madstream up` with default settings."""
+    """A running `madstream up --no-web`, with default settings otherwise."""
 
     settings: StackSettings
     services: Sequence[Service]
@@ -82,7 +82,9 @@ class Pipeline:
 def pipeline(other_texts: Sequence[str]) -> Iterator[Pipeline]:
     """Start the stack, and warm it up on posts that are not timed."""
     with tempfile.TemporaryDirectory() as home:
-        settings = StackSettings(home=Path(home), kafka_port=free_port(), triton_port=free_port())
+        settings = StackSettings(
+            home=Path(home), kafka_port=free_port(), triton_port=free_port(), no_web=True
+        )
         with local_stack(settings, lambda message: print(message, file=sys.stderr)) as services:
             running = Pipeline(settings, services)
             running.drain(other_texts[-_WARM_UP_POSTS:])

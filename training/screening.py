@@ -34,7 +34,7 @@ Windows = Sequence[list[int]]
 _WIDTH = 64
 _CATEGORY_WEIGHT = 0.25
 _VARIED_SHARE = 0.3  # the model is surer of its own training texts than of any that it will meet
-_FEWEST_FLAGS = 200  # in a set that bounds the threshold by itself
+_FEWEST_FLAGS = 400  # in a set that bounds the threshold by itself; in fewer, one post would
 _HIGHEST_THRESHOLD = 0.1
 
 
@@ -130,14 +130,8 @@ def add_screen(
     (draft.folder / layout.SCREEN_WEIGHTS).write_bytes(save(dict(network.named_parameters())))
     write_graph(network, max(windows, key=len), ["post"], draft.folder / layout.SCREEN_GRAPH)
 
-    screen, post = Screen(draft), draft.manifest.thresholds.post
-    guesses = [
-        1 - _as_table(screen.read(each))[1 - _as_table(_read(engine, each))[:, 0] >= post, 0]
-        for each in held_out.values()
-        if each
-    ]
     highest = earlier.manifest.thresholds.screen if earlier else _HIGHEST_THRESHOLD
-    threshold = min(highest, safe_threshold(guesses, stage.most_lost))
+    threshold = min(highest, safe_threshold(_guesses(draft, engine, held_out), stage.most_lost))
     return draft.amended(
         thresholds=draft.manifest.thresholds.model_copy(update={"screen": threshold}),
         checksums=layout.checksums(draft.folder, layout.FILES + layout.SCREEN_FILES),
@@ -155,6 +149,16 @@ def safe_threshold(guesses: Sequence[NDArray[np.float32]], most_lost: float) -> 
     sets = [pooled, *(each for each in guesses if len(each) >= _FEWEST_FLAGS)]
     lowest = min(np.sort(each)[int(most_lost * len(each))] for each in sets)
     return int(1000 * lowest) / 1000
+
+
+def _guesses(
+    draft: Version, engine: CpuEngine, held_out: Mapping[str, Windows]
+) -> list[NDArray[np.float32]]:
+    screen, guesses = Screen(draft), []
+    for windows in filter(None, held_out.values()):
+        flagged = 1 - _as_table(_read(engine, windows))[:, 0] >= draft.manifest.thresholds.post
+        guesses.append(1 - _as_table(screen.read(windows))[flagged, 0])
+    return guesses
 
 
 def _read(engine: CpuEngine, windows: Windows) -> Iterable[tuple[list[int], Probabilities]]:
