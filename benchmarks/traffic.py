@@ -26,6 +26,7 @@ class Traffic:
     def __init__(self, settings: AgentSettings) -> None:
         self.sent: list[float] = []
         self.arrived: dict[int, float] = {}
+        self.partitions: dict[int, int | None] = {}
         self._settings = settings
         self._producer = Producer(
             {
@@ -68,6 +69,7 @@ class Traffic:
                 while not done.is_set() or len(self.arrived) < len(self.sent):
                     if (message := consumer.poll(0.1)) and (key := message.key()):
                         self.arrived.setdefault(int(key), last := time.perf_counter())
+                        self.partitions[int(key)] = message.partition()
                     elif done.is_set() and time.perf_counter() - last > _PATIENCE_SECONDS:
                         raise TimeoutError(f"{len(self.sent) - len(self.arrived)} posts are lost")
 
@@ -77,6 +79,7 @@ class Traffic:
             finally:
                 done.set()
             reading.result()
+            self._producer.flush()
 
     @contextmanager
     def flowing(self, texts: Iterable[str], rate: float) -> Iterator[None]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import regex
 
 from madstream.models.preparation import PreparedText
-from madstream.models.verdict import Span
+from madstream.models.verdict import Span, utf16_length
 
 # Letters and digits with the marks that mask or join them (f*ck, a$$, you're), or one symbol.
 _WORD = regex.compile(r"\w+(?:(?:['’!]|[*$@]+)\w+)*(?:\*{2,}|\$+)?|\p{So}")
@@ -32,8 +32,8 @@ def decode_spans(text: str, prepared: PreparedText, tokens: Iterable[Scored]) ->
     spans = []
     position = units = 0
     for start, end, score in merged:
-        start_utf16 = units + _utf16_length(text[position:start])
-        position, units = end, start_utf16 + _utf16_length(text[start:end])
+        start_utf16 = units + utf16_length(text[position:start])
+        position, units = end, start_utf16 + utf16_length(text[start:end])
         spans.append(
             Span(
                 start=start,
@@ -63,7 +63,3 @@ def _toxic_words(text: str, tokens: Iterable[Scored]) -> Iterator[Scored]:
             scores.append(score)
         if scores:
             yield start, end, max(scores)
-
-
-def _utf16_length(text: str) -> int:
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2

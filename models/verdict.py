@@ -67,3 +67,7 @@ class Verdict(BaseModel):
     language: Language = Field(description="`other` where the text is clearly not English.")
     spans: list[Span] = Field(description="In order and apart. A normal post has none.")
     model: ModelId
+
+
+def utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2

@@ -1,5 +1,6 @@
 """Reduce moderators' reviews, from their topic or a file, to the one that stands on each post."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -16,9 +17,9 @@ from madstream.training.evaluation.labelled_posts import LabelledPosts, field_te
 
 T = TypeVar("T")
 
-# A post's id, the time of the decision, and the decision, which is None where it is withdrawn.
-# With no time, it erases whatever was written before it.
-Entry = tuple[str, datetime | None, T | None]
+# A post's id and text, the time of the decision, and the decision, which is None where it is
+# withdrawn. With no time, it erases whatever was written before it under that id.
+Entry = tuple[str, str, datetime | None, T | None]
 Refuse = Callable[[str, str], object]  # takes the place and the fault of a bad review
 
 _UNDATED = datetime.min.replace(tzinfo=UTC)
@@ -26,14 +27,18 @@ _TIME, _SPANS = TypeAdapter(datetime), TypeAdapter(list[ReviewSpan])
 
 
 def standing(entries: Iterable[Entry[T]]) -> list[T]:
-    """Return each post's latest decision, the last written among equals, oldest first."""
-    latest: dict[str, tuple[datetime, T | None]] = {}
-    for post, time, decision in entries:
+    """Return each post's latest decision, the last written among equals, oldest first.
+
+    Two texts under one id are two posts, as the rows of two files with no ids are.
+    """
+    latest: dict[str, dict[str, tuple[datetime, T | None]]] = defaultdict(dict)
+    for post, text, time, decision in entries:
         if time is None:
-            latest.pop(post, None)
-        elif post not in latest or time >= latest[post][0]:
-            latest[post] = time, decision
-    in_order = sorted(latest.values(), key=lambda entry: entry[0])
+            latest[post].clear()
+        elif text not in latest[post] or time >= latest[post][text][0]:
+            latest[post][text] = time, decision
+    decided = (entry for texts in latest.values() for entry in texts.values())
+    in_order = sorted(decided, key=lambda entry: entry[0])
     return [decision for _, decision in in_order if decision is not None]
 
 
@@ -42,7 +47,7 @@ def from_topic(broker: BrokerSettings, topic: str, refuse: Refuse) -> list[Examp
         with follow(broker, topic, last=None) as consumer:
             for record in read_until(consumer):
                 if record.value is None:
-                    yield (record.key or b"").decode("utf-8", "replace"), None, None
+                    yield (record.key or b"").decode("utf-8", "replace"), "", None, None
                     continue
                 try:
                     review = Review.decode(record.value)
@@ -51,7 +56,7 @@ def from_topic(broker: BrokerSettings, topic: str, refuse: Refuse) -> list[Examp
                     continue
                 label, spans = review.label, review.ranges()
                 example = label and Example(review.text, frozenset({label}), spans)
-                yield review.id, review.time, example
+                yield review.id, review.text, review.time, example
 
     return standing(entries())
 
@@ -74,14 +79,14 @@ def from_rows(
                 refuse(f"{name}, post {post.id}", f"its time or spans: {cause}")
                 continue
             is_withdrawn = post.extra.get(label_column, "") is None
-            yield post.id, time, None if is_withdrawn else (post, spans)
+            yield post.id, post.text, time, None if is_withdrawn else (post, spans)
 
     if not (decided := standing(entries())):
         return []
-    spans = {post.id: marked for post, marked in decided}
+    spans = {(post.id, post.text): marked for post, marked in decided}
     found = read_labels([post for post, _ in decided])
     return [
-        Example(example.text, example.labels, spans[post])
+        Example(example.text, example.labels, spans[post, example.text])
         for post, example in zip(found.ids, found.examples, strict=True)
     ]
 

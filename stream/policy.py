@@ -14,7 +14,7 @@ __all__ = ["Policy", "PolicySettings"]
 log = logging.getLogger(__name__)
 
 # A post is of a category from this score on, unless the category has a threshold of its own.
-_LIKELY = 0.5
+LIKELY = 0.5
 _GRAVE = frozenset({"hate", "threat", "identity_attack"})
 
 
@@ -82,7 +82,7 @@ class Policy:
         reached = {
             kind for kind, least in self._thresholds.items() if scores.get(kind, -1) >= least
         }
-        likely: set[str] = {kind for kind in CATEGORIES if scores.get(kind, 0) >= _LIKELY}
+        likely: set[str] = {kind for kind in CATEGORIES if scores.get(kind, 0) >= LIKELY}
         # What the post is by the platform's standard: a threshold replaces the model's own line.
         kinds = reached | (likely | {verdict.label}) - self._thresholds.keys()
 

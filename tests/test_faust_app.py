@@ -125,6 +125,35 @@ def test_fetching_waits_while_too_many_bytes_are_unfinished():
     assert len(in_app(check)) == 1
 
 
+def test_fetching_waits_while_too_many_inputs_are_unfinished():
+    async def check(app):
+        app.consumer._thread.getmany = AsyncMock(return_value={})
+        held = [message(offset, after=offset - 1) for offset in range(5)]
+        app.consumer.unacked.update(held)
+        fetch = asyncio.create_task(app.consumer._getmany({held[0].tp}, 1))
+        await asyncio.wait([fetch], timeout=0.1)
+        waited = not fetch.done()
+        finish(app, held[0])
+        return waited, await fetch
+
+    assert in_app(check, AgentSettings(batch_size=2, batches_in_flight=2)) == (True, {})
+
+
+def test_a_delivery_takes_no_task_and_still_gives_way_to_a_rebalance():
+    async def check(app):
+        async def count_tasks():
+            return len(asyncio.all_tasks())
+
+        never = asyncio.Event()
+        app.flow_control.resume()
+        added = await app.consumer.wait_first(count_tasks(), never.wait()) - await count_tasks()
+        app.flow_control.suspend()
+        await asyncio.wait_for(app.consumer.wait_first(never.wait(), count_tasks()), 5)
+        return added
+
+    assert in_app(check) == 0
+
+
 def test_a_full_queue_takes_no_partition_off_the_fetcher():
     async def check(app):
         app.consumer._set_active_tps({TP("posts", 0)})

@@ -101,10 +101,10 @@ def test_utf16_offsets_give_the_same_span_as_code_points(text, data):
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.booleans()), max_size=12), st.randoms())
 def test_the_latest_decision_stands_in_whatever_order_they_arrive(decisions, rng):
     entries = [
-        (post, NOON + timedelta(seconds=n), n if holds else None)
+        (post, "text", NOON + timedelta(seconds=n), n if holds else None)
         for n, (post, holds) in enumerate(decisions)
     ]
-    last = {post: decision for post, _, decision in entries}
+    last = {post: decision for post, _, _, decision in entries}
     expected = sorted(decision for decision in last.values() if decision is not None)
     assert standing(rng.sample(entries, len(entries))) == expected
 
@@ -113,6 +113,7 @@ def test_the_topic_and_a_dump_of_it_give_the_same_decisions(pipeline, tmp_path):
     messages = [
         review(12345678901234567890, "first", "hate", minutes=9),
         review("12345678901234567890", "first", "normal", minutes=1),
+        review("2", "another post of that id", "normal", minutes=5),
         review("2", "undone", "hate"),
         review("2", "undone", None, minutes=1),
         review("3", "🙂 idiot", "offensive", spans=[{"start_utf16": 3, "end_utf16": 8}]),
@@ -120,8 +121,12 @@ def test_the_topic_and_a_dump_of_it_give_the_same_decisions(pipeline, tmp_path):
     publish(pipeline, [*messages, b"not a review", review("4", "erased", "hate"), "4"])
     faults = []
     found = from_topic(pipeline.settings, pipeline.reviews_topic, lambda *f: faults.append(f))
-    assert found == [Example("🙂 idiot", OFFENSIVE, ((2, 7),)), Example("first", HATE)]
-    assert faults == [(f"{pipeline.reviews_topic}:0:5", "not valid JSON at character 1")]
+    assert found == [
+        Example("🙂 idiot", OFFENSIVE, ((2, 7),)),
+        Example("another post of that id", NORMAL),
+        Example("first", HATE),
+    ]
+    assert faults == [(f"{pipeline.reviews_topic}:0:6", "not valid JSON at character 1")]
     (dump := tmp_path / "reviews.jsonl").write_text("\n".join(map(json.dumps, messages)))
     assert read_file(dump) == (found, 0)
 

@@ -16,6 +16,7 @@ from madstream.ops.processes import free_port
 from madstream.ops.repository import Repository, seed_repository
 from madstream.stream.topics import ensure_pipeline_topics
 from tests.processes import error_line, shell, wait_for
+from tests.sites import Site
 from tests.texts import HARMLESS
 from tests.topics import Pipeline, post
 from tests.versions import MOODY, variant
@@ -129,6 +130,12 @@ def test_a_broken_candidate_costs_no_post_and_roles_outlive_restarts(stack, tmp_
         assert rolling.versions() == {2}
         with fleet(rolling.settings) as ((server,), _):
             assert server.score("any other client").model.version == 1
+        with Site(rolling) as site:
+            (verdict,) = (
+                site.wait_for_triton().call("/v1/moderate", {"text": "hi"}).json["verdicts"]
+            )
+            assert verdict["model"]["version"] == 2
+            assert site.call("/review/overview").json["candidate"]["mode"] == "canary"
         mood.write_text("raises")
         assert rolling.versions() == {1}
         assert agent.metric("candidate_misses_total", mode="canary") == 40

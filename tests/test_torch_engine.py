@@ -23,6 +23,7 @@ CAPTURED = ["bert", "roberta", "xlm-roberta", "distilbert"]
 
 @pytest.fixture(scope="module")
 def in_torch(moderator):
+    """With no screen, so that the engine reads every post."""
     return Moderator(moderator.version, TorchEngine(moderator.version, "cpu"))
 
 
@@ -31,8 +32,8 @@ def tiny_network(folder, family):
     return MadNetwork(encoder, details=True, exits=())
 
 
-def test_it_agrees_with_the_cpu_engine_in_any_batch(moderator, in_torch):
-    checks = agreement.check(in_torch, moderator, mixed_posts(60))
+def test_it_agrees_with_the_cpu_engine_in_any_batch(in_torch):
+    checks = agreement.check(in_torch, Moderator.load(no_screen=True), mixed_posts(60))
     assert [line for line, passed in checks if not passed] == []
 
 

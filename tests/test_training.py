@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from madstream.models import MadstreamError, Moderator
+from madstream.models.screen import Screen
 from madstream.models.torch_engine import TorchEngine
 from madstream.models.version import FILES, MANIFEST, Version, bundled_repository
 from madstream.models.weights import load_network
@@ -75,6 +76,7 @@ def test_every_stage_together_gives_calibrated_verdicts_with_every_head(tmp_path
         calibration=dict.fromkeys(corpora, 1),
         most_flagged={"olid": 0.1},
         thresholds=None,
+        screen={"posts": {"olid": 1000}, "generated_posts": 20, "learning_rate": 3e-3},
     )
     version = train(recipe, data, tmp_path / "run")
     moderator = Moderator.load(version.folder)
@@ -92,6 +94,8 @@ def test_every_stage_together_gives_calibrated_verdicts_with_every_head(tmp_path
     posts = [version.tokenizer()(text).windows[0].ids for text in ("the snarg", "the train")]
     (guesses,) = load_network(version)(torch.tensor(posts), exits=True).exits
     assert guesses[0] > guesses[1]
+    ((_, (abusive, harmless)),) = Screen(version).read(posts)
+    assert 1 - harmless[0] < version.manifest.thresholds.screen < 1 - abusive[0]
 
 
 def test_a_student_learns_every_head_from_its_teacher_alone(tmp_path, data):

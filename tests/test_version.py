@@ -17,7 +17,9 @@ def copy(tmp_path):
 
 
 def test_the_bundled_version_is_small_and_measured():
-    assert sum((BUNDLED.folder / name).stat().st_size for name in FILES) <= 30_000_000
+    assert (
+        sum((BUNDLED.folder / name).stat().st_size for name in BUNDLED.manifest.files) <= 30_000_000
+    )
     for name, most in BUNDLED.manifest.recipe["most_flagged"].items():
         figures = BUNDLED.manifest.metrics[name]
         assert figures.get("harmless_flagged", figures["share_flagged"]) <= most

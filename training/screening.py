@@ -34,6 +34,7 @@ Windows = Sequence[list[int]]
 _WIDTH = 64
 _CATEGORY_WEIGHT = 0.25
 _VARIED_SHARE = 0.3  # the model is surer of its own training texts than of any that it will meet
+_RUN, _POSTS_A_RUN = 7, 8  # posts end to end stand for the full windows of a long one
 _FEWEST_FLAGS = 400  # in a set that bounds the threshold by itself; in fewer, one post would
 _HIGHEST_THRESHOLD = 0.1
 
@@ -92,6 +93,7 @@ def screening_texts(stage: Screening, mixture: Mixture, window: int) -> list[str
         pool = [example.text for example in mixture.examples[name]]
         drawn = rng.sample(pool * (1 + count // len(pool)), count) if pool else []
         texts += (vary(t, pool, {}, rng) if rng.random() < _VARIED_SHARE else t for t in drawn)
+        texts += (" ".join(rng.choices(pool, k=_RUN)) for _ in drawn[::_POSTS_A_RUN])
     made_up = [firm_lesson(example) for example in generate(stage.generated_posts, rng)]
     made_up += joined_posts(made_up + mixture.every_lesson(), stage.joined_posts, window, rng)
     return list(filter(mixture.is_free, texts + [lesson.text for lesson in made_up]))

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from pydantic.alias_generators import to_camel
 
 from madstream.models.errors import InvalidPost
-from madstream.models.verdict import CATEGORIES, Verdict
+from madstream.models.verdict import CATEGORIES, Verdict, utf16_length
 from madstream.web.replies import Refusal, parse
 from madstream.web.scoring import Scorer, post_of
 
@@ -173,7 +173,7 @@ def _scores(
         for span in (verdict.spans if request.span_annotations else ())
         if (value := min(span.score, summary)) >= threshold
     ]
-    units = len(request.comment.text.encode("utf-16-le", "surrogatepass")) // 2
+    units = utf16_length(request.comment.text)
     whole = SpanScore(begin=0, end=units, score=Score(value=summary))
     return AttributeScores(span_scores=words or [whole], summary_score=whole.score)
 

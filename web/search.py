@@ -10,9 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from madstream.models.verdict import Category, Label, Target, Verdict
 from madstream.models.wire import encode_text
+from madstream.stream.policy import LIKELY
 
-# The score from which a post is of a category.
-_LIKELY = 0.5
 _MARKS = regex.compile(r"[\p{M}\p{Cf}]")
 _WORD = regex.compile(r"\w{1,64}|\p{So}")
 
@@ -46,7 +45,7 @@ def terms_of(text: str, verdict: Verdict, values: Iterable[str]) -> str:
         f"label:{verdict.label}",
         f"version:{verdict.model.version}",
         *([f"target:{verdict.target}"] if verdict.target else []),
-        *(f"category:{name}" for name, score in verdict.categories or () if score >= _LIKELY),
+        *(f"category:{name}" for name, score in verdict.categories or () if score >= LIKELY),
     ]
     return " ".join([*facets, *map(_exact, values), *_words(text)])
 

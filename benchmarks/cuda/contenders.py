@@ -13,6 +13,7 @@ from transformers import (
 
 from madstream.models import Moderator
 from madstream.models.network import MadNetwork
+from madstream.models.screen import Screen
 from madstream.models.torch_engine import ATTENTION, TorchEngine
 from madstream.models.version import TOKENIZER, Thresholds, Version
 
@@ -21,7 +22,7 @@ Load = Callable[[Version, str], tuple[Moderator, TorchEngine]]
 
 def bundled(version: Version, device: str) -> tuple[Moderator, TorchEngine]:
     engine = TorchEngine(version, device)
-    return Moderator(version, engine), engine
+    return Moderator(version, engine, Screen(version)), engine
 
 
 def bert_base(version: Version, device: str) -> tuple[Moderator, TorchEngine]:
