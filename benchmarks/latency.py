@@ -1,6 +1,7 @@
 """Latency from produce to consume against load, and behind a post at the length limit."""
 
 import argparse
+import gc
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +17,7 @@ from madstream.models.post import MAX_CHARACTERS
 
 _LOW_RATE = 50
 _SHARES = (0.1, 0.25, 0.5, 0.75, 0.9)  # of the capacity
-_SECONDS, _LOW_SECONDS, _SETTLE_SECONDS = 8, 40, 1
+_SECONDS, _LOW_SECONDS, _SETTLE_SECONDS = 10, 40, 1
 _HUGE_POSTS, _HUGE_SECONDS = 8, 3
 
 
@@ -88,6 +89,7 @@ def main() -> None:
     arguments = parser.parse_args()
     others = streams.training_posts(arguments.data)
     texts = iter(others)
+    gc.disable()  # a pause here would count as the pipeline's
     with pipeline(others) as running:
         capacity = running.drain(streams.mixed(arguments.data)).rate
         points = {float(_LOW_RATE): at_rate(running, texts, _LOW_RATE, _LOW_SECONDS)}

@@ -1,6 +1,7 @@
 """Posts that arrive at a set rate, and the time from producing each until its verdict is read.
 
-The clients are librdkafka's, which leave the most of the cores to what is measured.
+The clients are librdkafka's, which leave the most of the cores to what is measured. The producer
+keeps its default linger of 5 ms, and that counts in the latency.
 """
 
 import json
@@ -31,7 +32,6 @@ class Traffic:
         self._producer = Producer(
             {
                 "bootstrap.servers": settings.brokers,
-                "linger.ms": 0,
                 "message.max.bytes": 2**21,
                 "queue.buffering.max.messages": 0,
                 "socket.nagle.disable": True,

@@ -1,5 +1,6 @@
 """The model as Triton's Python backend runs it. Each version's model.py imports this class."""
 
+import gc
 import json
 import math
 import os
@@ -26,6 +27,7 @@ class TritonPythonModel:
         self._moderator = Moderator.load(folder, **{**settings.engine, "threads": threads})
         # On Linux a thread has a priority of its own, and hands it on to those that it starts.
         self._background = ThreadPoolExecutor(1, initializer=os.nice, initargs=(19,))
+        gc.freeze()  # or each full collection walks every module, and holds up a request
 
     def execute(self, requests: list[Any]) -> list[Any]:
         if all(json.loads(request.parameters()).get(wire.BACKGROUND) for request in requests):

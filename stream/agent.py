@@ -70,12 +70,10 @@ class Agent:
             self._arrived.set()
 
     async def score(self) -> NoReturn:
-        """A post that finds the agent idle goes at once. Otherwise others may join it."""
-        size, wait = self._settings.batch_size, self._settings.batch_wait_ms / 1000
+        """A batch is whatever has arrived by the time that there is room for one."""
+        size = self._settings.batch_size
         while True:
             await self._arrived.wait()
-            if len(self._waiting) < size and (busy := self._batches.scoring):
-                await asyncio.wait(busy, timeout=wait)
             while len(busy := self._batches.scoring) >= self._settings.batches_in_flight:
                 await asyncio.wait(busy, return_when=asyncio.FIRST_COMPLETED)
             taken, self._waiting = self._waiting[:size], self._waiting[size:]

@@ -37,6 +37,7 @@ T = TypeVar("T")
 _NO_OFFSET = -1
 _MOST_HELD_BYTES = 16 * 2**20
 _QUEUE_LENGTH = 4096  # never reached: Faust lets the agent empty it after every hundred
+_BUSY_INPUTS = 8
 _POLL_SECONDS = 0.01
 _RECONNECT_SECONDS = 0.25
 _LAG_TIMEOUT_SECONDS = 10
@@ -171,6 +172,9 @@ class _Consumer(driver.Consumer):
         """Faust bounds only the messages that the agent has not taken, and not by their size."""
         settings = cast(App, self.app).settings
         most = settings.batch_size * settings.batches_in_flight
+        if len(self.unacked) > _BUSY_INPUTS:
+            # Let a batch gather: each costs the servers and the agent as much as a dozen posts.
+            await asyncio.sleep(settings.batch_wait_ms / 1000)
         while len(self.unacked) > (0 if self._held_bytes > _MOST_HELD_BYTES else most):  # noqa: ASYNC110
             await asyncio.sleep(_POLL_SECONDS)
         if not self.unacked:

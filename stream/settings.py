@@ -295,7 +295,7 @@ class PipelineSettings(
     spans_topic: Topic = Field(default="posts.spans", description="topic of toxic spans")
     batch_size: int = Field(default=256, ge=1, description="most posts in a batch")
     batch_wait_ms: float = Field(
-        default=10, gt=0, description="longest wait for a batch to fill, while Triton is busy"
+        default=5, gt=0, description="time that a busy agent lets a batch gather"
     )
     batches_in_flight: int = Field(default=8, ge=1, description="batches being scored at once")
     session_seconds: Seconds = Field(

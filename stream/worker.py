@@ -1,6 +1,7 @@
 """The life of an agent's process: start, stop on a signal, and end at once on a failure."""
 
 import asyncio
+import gc
 import os
 import signal
 from collections.abc import Coroutine
@@ -50,6 +51,7 @@ async def _run(settings: AgentSettings) -> NoReturn:
         _start(shadow.run())
         _attach(Agent(app, decoder, triton, policy, publisher, shadow, settings), app)
         health.start()
+        gc.freeze()  # or each full collection walks every module, and holds up the posts
         while True:
             lag = await app.lag()
             metrics.show_lag(lag or {})
