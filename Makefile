@@ -9,8 +9,9 @@ PACKAGES := cli models ops stream training web
 demo: .venv/.base
 	@exec $(BIN)/madstream up --demo
 
+# Many tests wait for servers, so two run at once. torch's threads would spin against each other.
 test: .venv/.dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # mypy and the import linter find the folders under their installed name through this link.
 lint: .venv/.dev

@@ -45,7 +45,9 @@ def main() -> None:
         "Abuse with no word of the lexicons": [
             e for e in abuse if lexicon.isdisjoint(WORD.findall(e.text.lower()))
         ],
-        "Abuse in 13 disguises": flagged(*score_disguised(whole, sets, lexicon).values()),
+        **{
+            f"`{name}`": flagged(one) for name, one in score_disguised(whole, sets, lexicon).items()
+        },
         "The model-written cases": flagged(sets["cases"]),
         **{f"`{name}`": flagged(sets[name]) for name in _LABELLED + _UNSEEN},
     }

@@ -72,7 +72,7 @@ def command_line(process):
 
 def test_the_documented_walk_under_load_loses_no_post(stack, tmp_path):
     # The candidate flags every post, so each verdict shows which version made it.
-    variant(tmp_path / "runs/mine/version", post=0.0005)
+    variant(tmp_path / "runs/mine/version", post=0.0)
     (tmp_path / "labelled.csv").write_text("text,label\nyou idiot,offensive\nhello,normal\n")
     (script,) = re.findall(r"```sh\n(.*?)```", (DOCS / "rollouts.md").read_text(), re.S)
     with Rolling(stack, tmp_path, servers=2) as rolling:

@@ -11,6 +11,8 @@ from madstream.models.torch_engine import TorchEngine
 from madstream.models.version import FILES, MANIFEST, Version, bundled_repository
 from madstream.models.weights import load_network
 from madstream.models.windows import PostTokenizer
+from madstream.ops.repository import Repository, seed_repository
+from madstream.ops.rolling import smoke_test
 from madstream.training import trainer
 from madstream.training.batches import rows_of, shuffle_into_batches
 from madstream.training.evaluation.splits import evaluate, read_splits
@@ -53,6 +55,8 @@ def test_any_encoder_learns_both_tasks_and_serves_in_int8(tmp_path, data, family
     in_torch = Moderator(version, TorchEngine(version, "cpu"))
     for ours, theirs in zip(moderator.score(texts), in_torch.score(texts), strict=True):
         assert ours.scores.model_dump() == pytest.approx(theirs.scores.model_dump(), abs=0.05)
+    seed_repository(tmp_path / "repo")
+    assert Repository(tmp_path / "repo").publish(version.folder, smoke_test) == 2
     for name in FILES:
         assert str(tmp_path).encode() not in (version.folder / name).read_bytes()
         assert b"site-packages" not in (version.folder / name).read_bytes()
