@@ -1,12 +1,15 @@
 """Find and read the corpora in a data folder."""
 
 import csv
+import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from madstream.models.errors import MadstreamError
 from madstream.training import readers
 from madstream.training.corpus import Corpus
+from madstream.training.own_corpus import SUFFIXES, read_own_corpus
 
 Reader = Callable[[Path], Corpus]
 
@@ -29,18 +32,29 @@ READERS: dict[str, tuple[str, Reader]] = {
     "hateval": ("hateval", readers.hateval),
 }
 _PLAIN = "plain/"
+# Read only when named, so that `evaluate` and `train` meet HatEval's test split alone.
+_HATEVAL_FULL = "hateval-full"
+_SOLID_ABOVE = re.compile(r"solid/(0?\.\d+)")
 
 
 def read_corpus(name: str, data: Path) -> Corpus:
-    """Read a corpus of READERS, or the lines of `plain/NAME.txt` by the name `plain/NAME`."""
+    """Read a public corpus by its name, or a user's file; docs/corpora.md has the forms."""
     reader: Reader
+    if name.lower().endswith(SUFFIXES):
+        path = Path(name).expanduser()
+        return read_own_corpus(data / path if (data / path).exists() else path)
     if name.startswith(_PLAIN):
         place, reader = f"{name}.txt", readers.plain
     elif name in READERS:
         place, reader = READERS[name]
+    elif name == _HATEVAL_FULL:
+        place, reader = "hateval", readers.hateval_full
+    elif above := _SOLID_ABOVE.fullmatch(name):
+        place, reader = "solid", partial(readers.solid_above, float(above[1]))
     else:
         raise MadstreamError(
-            f"there is no corpus named {name!r}: choose from {', '.join(READERS)}, {_PLAIN}NAME"
+            f"there is no corpus named {name!r}: choose from {', '.join(READERS)}, "
+            f"{_HATEVAL_FULL}, solid/SCORE, {_PLAIN}NAME, or give a file"
         )
     try:
         return reader(data / place)
@@ -48,7 +62,7 @@ def read_corpus(name: str, data: Path) -> Corpus:
         raise MadstreamError(
             f"{error.filename} is missing: point --data at the folder that holds {place}"
         ) from None
-    except (KeyError, ValueError, SyntaxError, csv.Error) as error:
+    except (KeyError, TypeError, ValueError, SyntaxError, csv.Error) as error:
         raise MadstreamError(
             f"{data / place} is not in its publisher's format ({error!r}): use the files unchanged"
         ) from None

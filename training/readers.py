@@ -4,9 +4,9 @@ import ast
 import csv
 import json
 import random
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from itertools import groupby
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import zip_longest
 from pathlib import Path
 
 from madstream.models.verdict import Category, Target
@@ -20,7 +20,7 @@ from madstream.training.corpus import (
     Corpus,
     Example,
     Labels,
-    Ranges,
+    ranges_of,
 )
 
 # Fixed apart from any recipe's seed, so that every model is tested on the same posts.
@@ -37,34 +37,59 @@ HELD_OUT_TERMS = (
 _HELD_OUT_TEMPLATES = ("being_adj", "you_are_adj", "verb_adj")
 _NAMED_TEMPLATES = 4000  # of 72,000 that differ in little but a first name
 
+_SOLID_SCORES = "task_a_distant.tsv"
+_FBERT_SCORE = 0.5
+_NO_OR_YES = {"0": NORMAL, "1": ABUSIVE}
+
 Row = dict[str, str]
 
 
 def hatexplain(folder: Path) -> Corpus:
-    labels = {"normal": NORMAL, "offensive": OFFENSIVE, "hatespeech": HATE}
+    """The thesis's files, or else the authors' own in their official split."""
+    paths = [folder / f"hatexplain_{split}.csv" for split in ("train", "dev", "test")]
+    if not paths[0].exists() and (folder / "dataset.json").exists():
+        return _hatexplain_by_vote(folder)
 
     def example(row: Row) -> Example:
-        words = [
-            "@user" if word == "<user>" else word for word in ast.literal_eval(row["post_tokens"])
-        ]
-        spans, start = [], 0
-        for word, toxic in zip(words, json.loads(row["toxic_tokens"]), strict=False):
-            if toxic:
-                spans.append((start, start + len(word)))
-            start += len(word) + 1
-        return Example(" ".join(words), labels[row["post_label"]], tuple(spans))
+        words, marks = ast.literal_eval(row["post_tokens"]), json.loads(row["toxic_tokens"])
+        return _marked_words(words, marks, row["post_label"])
 
-    return Corpus(
-        *(
-            [example(row) for row in _rows(folder / f"hatexplain_{split}.csv")]
-            for split in ("train", "dev", "test")
-        )
+    return Corpus(*([example(row) for row in _rows(path)] for path in paths))
+
+
+def _hatexplain_by_vote(folder: Path) -> Corpus:
+    """A label needs most of the annotators, and a word half of the rationales (Sarkar, 6.4)."""
+    posts, splits = (
+        json.loads((folder / name).read_bytes())
+        for name in ("dataset.json", "post_id_divisions.json")
     )
+
+    def decided(ids: list[str]) -> Iterator[Example]:
+        for post in map(posts.__getitem__, ids):
+            votes = Counter(annotator["label"] for annotator in post["annotators"])
+            ((label, count),) = votes.most_common(1)
+            if 2 * count > votes.total():
+                rationales = [] if label == "normal" else post["rationales"]
+                marks = [2 * sum(m) >= len(m) for m in zip_longest(*rationales, fillvalue=0)]
+                yield _marked_words(post["post_tokens"], marks, label)
+
+    return Corpus(*(list(decided(splits[split])) for split in ("train", "val", "test")))
+
+
+def _marked_words(words: Iterable[str], marks: Iterable[int], label: str) -> Example:
+    labels = {"normal": NORMAL, "offensive": OFFENSIVE, "hatespeech": HATE}
+    words = ["@user" if word == "<user>" else word for word in words]
+    spans, start = [], 0
+    for word, toxic in zip(words, marks, strict=False):
+        if toxic:
+            spans.append((start, start + len(word)))
+        start += len(word) + 1
+    return Example(" ".join(words), labels[label], tuple(spans))
 
 
 def toxic_spans(folder: Path) -> Corpus:
     def example(row: Row) -> Example:
-        spans = _runs(json.loads(row["spans"]))
+        spans = ranges_of(json.loads(row["spans"]))
         # Every post was first rated toxic; with no span, the span annotators did not agree.
         return Example(row["text"], ABUSIVE if spans else UNKNOWN, spans)
 
@@ -106,7 +131,7 @@ def olid(folder: Path) -> Corpus:
 def davidson(folder: Path) -> Corpus:
     labels = {"0": HATE, "1": OFFENSIVE, "2": NORMAL}
     rows = _rows(folder / "labeled_data.csv")
-    return _split([Example(row["tweet"], labels[row["class"]]) for row in rows])
+    return split_by_class([Example(row["tweet"], labels[row["class"]]) for row in rows])
 
 
 def hate_or_not(path: Path) -> Corpus:
@@ -145,12 +170,11 @@ def jigsaw_six_labels(path: Path) -> Corpus:
         labels = abusive if found or int(row["toxic"]) else NORMAL
         return Example(row["text"], labels, categories=found)
 
-    return _split([example(row) for row in _rows(path)])
+    return split_by_class([example(row) for row in _rows(path)])
 
 
 def jigsaw_binary(path: Path) -> Corpus:
-    labels = {"0": NORMAL, "1": ABUSIVE}
-    return Corpus([Example(row["text"], labels[row["toxic"]]) for row in _rows(path)], [], [])
+    return Corpus([Example(row["text"], _NO_OR_YES[row["toxic"]]) for row in _rows(path)], [], [])
 
 
 def identity_templates(path: Path) -> Corpus:
@@ -177,28 +201,50 @@ def plain(path: Path) -> Corpus:
 
 
 def solid(folder: Path) -> Corpus:
-    """Unlabelled, mostly offensive posts."""
-    return Corpus(
-        [Example(line, UNKNOWN) for line in _lines(folder / "offensive_tweets.txt")], [], []
-    )
+    """Unlabelled, mostly offensive posts: a file of them, or else those that fBERT took."""
+    path = folder / "offensive_tweets.txt"
+    if not path.exists() and (folder / _SOLID_SCORES).exists():
+        return solid_above(_FBERT_SCORE, folder)
+    return Corpus([Example(line, UNKNOWN) for line in _lines(path)], [], [])
+
+
+def solid_above(score: float, folder: Path) -> Corpus:
+    """The tweets of SOLID's level A whose models' mean confidence in offence is above `score`."""
+    with (folder / _SOLID_SCORES).open(encoding="utf-8-sig", newline="\n") as file:
+        rows = (line.split("\t") for line in file if line[:1].isdigit())  # not the header
+        texts = ["\t".join(text) for _, *text, mean, _ in rows if float(mean) > score]
+    return Corpus([Example(text, UNKNOWN) for text in texts], [], [])
 
 
 def hateval(folder: Path) -> Corpus:
-    labels = {"0": NORMAL, "1": ABUSIVE}
     pairs = zip(_lines(folder / "test_text.txt"), _lines(folder / "test_labels.txt"), strict=True)
-    return Corpus([], [], [Example(text, labels[label]) for text, label in pairs])
+    return Corpus([], [], [Example(text, _NO_OR_YES[label]) for text, label in pairs])
+
+
+def hateval_full(folder: Path) -> Corpus:
+    train, dev = (
+        [Example(row["text"], _NO_OR_YES[row["HS"]]) for row in _rows(folder / f"{split}_en.tsv")]
+        for split in ("train", "dev")
+    )
+    return Corpus(train, dev, hateval(folder).test)
 
 
 def waseem(folder: Path) -> Corpus:
     labels = {"none": NORMAL, "racism": ABUSIVE, "sexism": ABUSIVE}
     rows = _rows(folder / "waseem_hovy.csv")
-    return Corpus([], [], [Example(row["text"], labels[row["label"]]) for row in rows])
+    return Corpus([], [], [Example(r["text"], labels[r["label"]], kind=r["label"]) for r in rows])
 
 
 def founta(folder: Path) -> Corpus:
+    """A copy in two classes, or else the authors' file, which has four and no header."""
     labels = {"normal": NORMAL, "abusive_or_hateful": ABUSIVE}
-    rows = _rows(folder / "founta_binary.csv")
-    return Corpus([], [], [Example(row["text"], labels[row["label"]]) for row in rows])
+    labels |= {"spam": NORMAL, "abusive": OFFENSIVE, "hateful": HATE}
+    path, originals = folder / "founta_binary.csv", sorted(folder.glob("hatespeech_text_label*"))
+    if originals and not path.exists():
+        rows = _rows(originals[0], ["text", "label", "votes"], "\t")
+    else:
+        rows = _rows(path)
+    return Corpus([], [], [Example(r["text"], labels[r["label"]], kind=r["label"]) for r in rows])
 
 
 def _lines(path: Path) -> list[str]:
@@ -213,26 +259,23 @@ def _by_split_column(path: Path, example: Callable[[Row], Example]) -> Corpus:
     return Corpus(**splits)
 
 
-def _split(examples: list[Example]) -> Corpus:
+def split_by_class(examples: list[Example]) -> Corpus:
+    """A fifth is test, and a tenth of the rest dev."""
     rest, test = _hold_out(examples, 0.2)
     return Corpus(*_hold_out(rest, 0.1), test)
 
 
-def _rows(path: Path, columns: list[str] | None = None) -> list[Row]:
+def _rows(path: Path, columns: list[str] | None = None, separator: str = "") -> list[Row]:
+    separator = separator or ("\t" if path.suffix == ".tsv" else ",")
     with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file, columns, delimiter="\t" if path.suffix == ".tsv" else ","))
-
-
-def _runs(offsets: Iterable[int]) -> Ranges:
-    runs = groupby(enumerate(sorted(offsets)), key=lambda pair: pair[1] - pair[0])
-    return tuple((run[0][1], run[-1][1] + 1) for run in (list(pairs) for _, pairs in runs))
+        return list(csv.DictReader(file, columns, delimiter=separator))
 
 
 def _hold_out(examples: list[Example], share: float) -> tuple[list[Example], list[Example]]:
     """Split off a share of each class."""
-    classes: dict[Labels, list[Example]] = defaultdict(list)
+    classes: dict[tuple[Labels, str | None], list[Example]] = defaultdict(list)
     for example in examples:
-        classes[example.labels].append(example)
+        classes[example.labels, example.kind].append(example)
     kept: list[Example] = []
     held: list[Example] = []
     for members in classes.values():
