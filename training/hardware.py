@@ -10,6 +10,7 @@ from torch.nn.attention import sdpa_kernel
 from torch.utils.data import DataLoader
 
 from madstream.models.torch_engine import ATTENTION
+from madstream.training.parallel import team
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,6 +21,8 @@ _MOST_WORKERS = 14
 
 
 def best_device() -> torch.device:
+    if joined := team():
+        return torch.device(joined.device)
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 

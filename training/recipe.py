@@ -1,9 +1,9 @@
 """A recipe: everything that decides what a training run makes."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import yaml
 from pydantic import (
@@ -22,6 +22,8 @@ from madstream.models.errors import MadstreamError, describe
 from madstream.models.preparation import Preparation
 from madstream.models.version import Thresholds
 from madstream.models.windows import Windowing
+
+Parsed = TypeVar("Parsed")
 
 _BUNDLED = Path(__file__).parent / "recipes"
 # These change no step of training, so a checkpoint outlives a change to them.
@@ -51,6 +53,16 @@ class Schedule(BaseModel):
         """Return the keys that decide the weights, which a checkpoint must share."""
         keys = self.model_dump(mode="json", exclude=_AFTER_TRAINING, exclude_defaults=True)
         return json.dumps(keys, sort_keys=True)
+
+
+class Stopping(BaseModel):
+    """When to measure the loss on the dev split, and when to give up on a better one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    steps: PositiveInt = 100
+    patience: PositiveInt = 10
+    posts: PositiveInt = 1000
 
 
 class Adaptation(Schedule):
@@ -122,6 +134,7 @@ class Recipe(Schedule):
     alpha: float = Field(default=1.0, gt=0)
     beta: float = Field(default=1.0, ge=0)
     dropout: float | None = Field(default=None, ge=0, lt=1)
+    early_stopping: Stopping | None = None
 
     calibration: dict[str, PositiveFloat] = {}
     most_flagged: dict[str, PositiveFloat] = {}
@@ -164,12 +177,16 @@ def _require_listed(key: str, names: Iterable[str], other: str, listed: Iterable
 
 def read_recipe(name: str) -> Recipe:
     """Read a YAML or JSON recipe from a path, or a bundled one by its name."""
-    bundled = {path.stem: path for path in _BUNDLED.glob("*.yaml")}
+    return parse_recipe(name, _BUNDLED, Recipe.model_validate)
+
+
+def parse_recipe(name: str, folder: Path, validate: Callable[[Any], Parsed]) -> Parsed:
+    bundled = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
     path = Path(name) if Path(name).is_file() else bundled.get(name)
     if path is None:
         raise MadstreamError(f"no recipe {name!r}: give a file, or one of {', '.join(bundled)}")
     try:
-        return Recipe.model_validate(yaml.safe_load(path.read_bytes()))
+        return validate(yaml.safe_load(path.read_bytes()))
     except yaml.YAMLError as error:
         raise MadstreamError(f"{path} is not YAML: {' '.join(str(error).split())}") from None
     except ValidationError as error:

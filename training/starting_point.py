@@ -1,11 +1,12 @@
 """The network and tokenizer that a recipe starts from."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from tokenizers import Tokenizer
 from torch import nn
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, PreTrainedModel
 
 from madstream.models.errors import MadstreamError
 from madstream.models.network import MadNetwork
@@ -28,20 +29,12 @@ def starting_point(recipe: Recipe) -> tuple[MadNetwork, Tokenizer]:
         network = MadNetwork(stored.encoder, recipe.details, recipe.exits)
         network.load_state_dict(stored.state_dict(), strict=False)
     else:
-        name = str(path) if path.exists() else recipe.encoder
-        try:
-            encoder = AutoModel.from_pretrained(name, dtype=torch.float32)
-            tokenizer = AutoTokenizer.from_pretrained(name).backend_tokenizer
-        except (OSError, ValueError) as error:
-            raise MadstreamError(
-                f"cannot load the encoder {name!r} ({str(error).splitlines()[0]}): "
-                "give a Hugging Face name, its folder, or a version folder"
-            ) from None
+        encoder = pretrained(AutoModel, recipe.encoder, dtype=torch.float32)
+        tokenizer = pretrained(AutoTokenizer, recipe.encoder).backend_tokenizer
         network = MadNetwork(encoder, recipe.details, recipe.exits)
 
     config = network.encoder.config
-    # RoBERTa spends two positions on padding, and every encoder two on special tokens.
-    room = getattr(config, "max_position_embeddings", recipe.windowing.size + 4) - 4
+    room = room_in(network.encoder, recipe.windowing.size)
     if recipe.windowing.size > room:
         raise MadstreamError(
             f"{recipe.encoder} has too few positions: set windowing.size to {room} or less"
@@ -50,10 +43,32 @@ def starting_point(recipe: Recipe) -> tuple[MadNetwork, Tokenizer]:
         raise MadstreamError(
             f"{recipe.encoder} has {config.num_hidden_layers} layers: put exits before the last"
         )
-    if best_device().type == "cpu":
-        # The fused kernel's backward pass takes a third of a step there.
-        network.encoder.set_attn_implementation("eager")
+    choose_attention(network.encoder)
     for part in network.encoder.modules():
         if isinstance(part, nn.Dropout) and recipe.dropout is not None:
             part.p = recipe.dropout
     return network, tokenizer
+
+
+def pretrained(kind: Any, name: str, **options: Any) -> Any:
+    """Load one of transformers' automatic classes by name, or from a folder."""
+    path = Path(name).expanduser()
+    try:
+        return kind.from_pretrained(str(path) if path.exists() else name, **options)
+    except (OSError, ValueError) as error:
+        raise MadstreamError(
+            f"cannot load the encoder {name!r} ({str(error).splitlines()[0]}): "
+            "give a Hugging Face name, its folder, or a version folder"
+        ) from None
+
+
+def room_in(encoder: PreTrainedModel, wanted: int) -> int:
+    """Return how many of `wanted` tokens of a post the encoder has positions for."""
+    # RoBERTa spends two positions on padding, and every encoder two on special tokens.
+    return min(wanted, getattr(encoder.config, "max_position_embeddings", wanted + 4) - 4)
+
+
+def choose_attention(encoder: PreTrainedModel) -> None:
+    if best_device().type == "cpu":
+        # The fused kernel's backward pass takes a third of a step there.
+        encoder.set_attn_implementation("eager")

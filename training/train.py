@@ -1,7 +1,7 @@
 """Take a recipe to a version folder: mix, distil, adapt, fit, calibrate, export, screen."""
 
 import random
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import torch
@@ -13,12 +13,15 @@ from madstream.models.network import MadNetwork
 from madstream.models.preparation import Preparation, prepare
 from madstream.models.version import Version
 from madstream.models.windows import PostTokenizer
+from madstream.training import parallel
 from madstream.training.adaptation import adapt
 from madstream.training.batches import Batch, rows_of, shuffle_into_batches
 from madstream.training.calibration import calibrate, weighed
 from madstream.training.distillation import distil
+from madstream.training.early_stopping import watched
 from madstream.training.evaluation.splits import evaluate
 from madstream.training.export import QUANTISATION_WINDOWS, export
+from madstream.training.lessons import firm_lesson
 from madstream.training.mixture import Lessons, Mixture
 from madstream.training.objective import MultiTask
 from madstream.training.recipe import Recipe
@@ -37,10 +40,12 @@ def train(recipe: Recipe, data: Path, out: Path) -> Version:
         raise MadstreamError(f"{folder} exists, and versions never change: choose another --out")
     start = starting_point(recipe)  # a bad encoder fails now, and not after the corpora are scored
     out.mkdir(parents=True, exist_ok=True)
-    mixture = Mixture(recipe, data, out / "teacher.bin")
+    with parallel.main_first():
+        mixture = Mixture(recipe, data, out / "teacher.bin")
     if not mixture.every_lesson():
         raise MadstreamError(f"{data} has no training text outside its dev and test splits")
     objective, tokenizer = _learn(recipe, *start, mixture, out)
+    parallel.go_on_alone()
     calibrate(objective, *weighed(mixture.dev, recipe.calibration), tokenizer)
 
     lessons = mixture.every_lesson()
@@ -59,8 +64,11 @@ def _learn(
     if stage := recipe.distillation:
         embeddings = network.encoder.get_input_embeddings().get_parameter("weight")
         neighbours = neighbours_of(words.get_vocab(), embeddings.detach().numpy())
-        teacher = partial(_teacher, recipe.of_teacher(), mixture, out / "mad-teacher")
-        taught = distil(recipe, stage, mixture, neighbours, teacher, out / "readings")
+        teacher = cache(partial(_teacher, recipe.of_teacher(), mixture, out / "mad-teacher"))
+        if parallel.team():
+            teacher()  # every process takes part in its training, and then only one reads
+        with parallel.main_first():
+            taught = distil(recipe, stage, mixture, neighbours, teacher, out / "readings")
     tokenizer = _fit_vocabulary(recipe, mixture, network, words)
     if recipe.adaptation:
         texts = [e.text for name in recipe.adaptation.corpora for e in mixture.examples[name]]
@@ -69,7 +77,14 @@ def _learn(
     torch.manual_seed(recipe.seed)
     objective = MultiTask(network, recipe)
     epoch = partial(_epoch, recipe, mixture, taught, tokenizer)
-    fit(objective, epoch, recipe, out / "checkpoint.pt", recipe.identity())
+    dev = (
+        row
+        for number, name in enumerate(recipe.corpora)
+        for example in mixture.corpora[name].dev
+        for row in rows_of(firm_lesson(example, number), tokenizer)
+    )
+    guarded = watched(objective, dev, recipe.early_stopping, recipe)
+    fit(guarded, epoch, recipe, out / "checkpoint.pt", recipe.identity())
     return objective, tokenizer
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,16 @@ from torch import nn
 from tqdm import tqdm
 
 from madstream.models.errors import MadstreamError
+from madstream.training import parallel
 from madstream.training.batches import Batch
+from madstream.training.early_stopping import EarlyStopping
 from madstream.training.hardware import ahead, best_device, fast_arithmetic, has_bf16
 from madstream.training.recipe import Schedule
 
 _STEPS_A_REPORT = 20  # reading the loss waits for the GPU
 _WORD_EMBEDDINGS = (".word_embeddings.weight", ".tok_embeddings.weight")
 _BAR = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
+_progress = partial(tqdm, None, total=1, mininterval=2, ncols=100, nrows=24, bar_format=_BAR)
 
 
 def fit(
@@ -29,10 +33,12 @@ def fit(
 ) -> None:
     """Train `objective`, which takes a batch and a device to a loss, and leave it on the CPU.
 
-    A checkpoint is resumed only if it came from the same batches and `settings`.
+    A checkpoint is resumed only if it came from the same batches and `settings`. An objective
+    inside `EarlyStopping` may stop sooner, and ends with its best weights.
     """
     device = best_device()
-    objective.to(device).train()
+    shared = parallel.spread(objective.to(device).train())
+    watch = objective if isinstance(objective, EarlyStopping) else None
     optimizer = torch.optim.AdamW(_groups(objective, schedule), fused=True)
     seen = hashlib.sha256(settings.encode())
 
@@ -46,9 +52,9 @@ def fit(
 
     def save() -> None:
         state = {"objective": objective.state_dict(), "optimizer": optimizer.state_dict()}
-        partial = checkpoint.with_suffix(".partial")
-        torch.save({"run": seen.hexdigest(), "step": step, **state}, partial)
-        partial.replace(checkpoint)
+        parallel.publish(
+            checkpoint, partial(torch.save, {"run": seen.hexdigest(), "step": step, **state})
+        )
 
     remaining, step = steps(), 0
     if checkpoint.exists():
@@ -63,27 +69,32 @@ def fit(
         optimizer.load_state_dict(saved["optimizer"])
 
     description = f"{checkpoint.stem} ({device.type}, {'bf16' if has_bf16(device) else 'fp32'})"
-    with tqdm(None, description, 1, mininterval=2, ncols=100, nrows=24, bar_format=_BAR) as bar:
-        for share, batch in remaining:
+    with _progress(description, disable=parallel.rank() > 0) as bar:
+        for share, batch in () if watch and watch.exhausted else remaining:
             step += 1
             for group in optimizer.param_groups:
                 group["lr"] = group["peak"] * _rate(share, schedule.warmup)
             # Seeding each step lets a resumed run draw the same dropout with no saved generator.
-            torch.manual_seed(hash((schedule.seed, step)))
+            torch.manual_seed(hash((schedule.seed, step)) + parallel.rank())
+            part, weight = parallel.own_part(batch)
             with fast_arithmetic(device):
-                loss = objective(batch, device)
-            loss.backward()
+                loss = shared(part, device)
+            (weight * loss).backward()
             torch.nn.utils.clip_grad_norm_(objective.parameters(), 1.0)
             optimizer.step()
             optimizer.zero_grad()
             if step % _STEPS_A_REPORT == 1:
                 bar.set_postfix(step=step, loss=f"{loss.item():.3f}", refresh=False)
             bar.update(share - bar.n)
+            if watch and watch.stops_at(step, device):
+                break
             if step % schedule.checkpoint_steps == 0:
                 save()
     if not step:
         raise MadstreamError(f"the recipe draws no posts for {checkpoint}: raise its `passes`")
     save()
+    if watch:
+        watch.keep_the_best(device)
     objective.cpu().eval()
 
 
