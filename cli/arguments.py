@@ -84,6 +84,57 @@ def add_refresh_arguments(parser: argparse.ArgumentParser) -> None:
     add_corpus_arguments(parser)
 
 
+def add_data_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", nargs="?", choices=["list", "fetch"], default="list")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help="what to fetch (default: all that can be)"
+    )
+    parser.add_argument(
+        "--mirror", metavar="URL", help="fetch from a server that is laid out as the data folder"
+    )
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError("give a whole number, 1 or more")
+    return int(text)
+
+
+def add_explore_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="*", metavar="FILE", help="posts, as for `score`; - for standard input")
+    add("--corpus", action="append", default=[], metavar="NAME", help="in --data; may be repeated")
+    add("--by", metavar="COLUMN", help="make a group of each value; for a corpus, only `label`")
+    add("--topics", type=_positive, default=6, metavar="N", help="try 1 to N topics (default: 6)")
+    add(
+        "--posts",
+        type=_positive,
+        default=5000,
+        metavar="N",
+        help="sample so many of each group (default: 5000)",
+    )
+    add("--seed", type=count, default=0, metavar="N", help="(default: 0)")
+    add("--out", type=Path, default="runs/explore", metavar="DIR", help="(default: runs/explore)")
+
+
+def add_reproduce_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help="a name from --list, or a YAML or JSON recipe")
+    add("--list", action="store_true", help="name the tables")
+    add("--size", choices=["tiny", "small", "paper"], default="tiny", help="(default: tiny)")
+    for flag, metavar, meaning in [
+        ("--encoder", "[ROLE=]NAME", "use this encoder for a role (default: bert)"),
+        ("--corpus", "NAME", "use this corpus or file instead of the table's"),
+        ("--set", "KEY=VALUE", "change a key of every cell, as in posts=1000"),
+        ("--row", "NAME", "run only this row"),
+        ("--column", "NAME", "run only this column"),
+    ]:
+        add(flag, action="append", default=[], metavar=metavar, help=f"{meaning}; may be repeated")
+    add("--seeds", type=_positive, metavar="N", help="train with seeds 0 to N - 1")
+    add("--finished", action="store_true", help="show the cells that are finished, and run none")
+    add("--out", type=Path, default="runs/papers", metavar="DIR", help="(default: runs/papers)")
+
+
 def _percent(text: str) -> float:
     try:
         if 0 < (percent := float(text.removesuffix("%"))) <= 100:

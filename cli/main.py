@@ -11,10 +11,13 @@ from typing import NamedTuple
 
 from madstream.cli import settings
 from madstream.cli.arguments import (
+    add_data_arguments,
     add_dead_arguments,
     add_evaluate_arguments,
+    add_explore_arguments,
     add_model_actions,
     add_refresh_arguments,
+    add_reproduce_arguments,
     count,
 )
 from madstream.cli.terminal import report
@@ -48,6 +51,9 @@ COMMANDS = {
     "refresh": Command(
         settings.RefreshCommandSettings, "fine-tune the live version on moderators' decisions"
     ),
+    "data": Command(settings.OptionalDataSettings, "list the public corpora, or download them"),
+    "explore": Command(settings.ExploreSettings, "find the topics of files or corpora"),
+    "reproduce": Command(settings.OptionalDataSettings, "run a table of the papers, or your own"),
 }
 
 
@@ -88,8 +94,11 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add_evaluate_arguments(sub["evaluate"])
     add_refresh_arguments(sub["refresh"])
+    add_data_arguments(sub["data"])
+    add_explore_arguments(sub["explore"])
+    add_reproduce_arguments(sub["reproduce"])
 
-    for name in ("score", "tail", "dead", "evaluate"):
+    for name in ("score", "tail", "dead", "evaluate", "explore", "reproduce"):
         sub[name].add_argument("--json", action="store_true", help="write JSON on a terminal too")
     for name, command in COMMANDS.items():
         for leaf in add_model_actions(sub[name]) if name == "model" else [sub[name]]:

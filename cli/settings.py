@@ -73,8 +73,16 @@ class DataSettings(Settings):
     data: UserPath = Field(description="folder of the corpora")
 
 
-class EvaluateSettings(ScoreSettings):
+class OptionalDataSettings(Settings):
     data: UserPath | None = Field(default=None, description="folder of the corpora")
+
+
+class EvaluateSettings(OptionalDataSettings, ScoreSettings):
+    pass
+
+
+class ExploreSettings(OptionalDataSettings, FileSettings):
+    pass
 
 
 class GateDataSettings(GateSettings, FileSettings):

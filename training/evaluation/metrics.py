@@ -5,13 +5,14 @@ bootstrap draws those counts at once, and a million posts cost about as much as 
 """
 
 import math
+import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from madstream.training.corpus import Ranges
+from madstream.training.corpus import Ranges, offsets_of
 
 RESAMPLES = 1000
 CALIBRATION_BINS = 10
@@ -69,15 +70,39 @@ class OperatingPoint:
 
 def macro_f1(truth: Sequence[Hashable], predicted: Sequence[Hashable]) -> float:
     """The mean F1 of the classes that occur on either side (Sarkar 2021, equation 6.6)."""
+    return float(np.mean([*f1_by_class(truth, predicted).values()]))
+
+
+def weighted_f1(truth: Sequence[Hashable], predicted: Sequence[Hashable]) -> float:
+    """The mean F1 of the classes, each by its number of true posts."""
+    return float(np.mean([*map(f1_by_class(truth, predicted).__getitem__, truth)]))
+
+
+def f1_by_class(truth: Sequence[Hashable], predicted: Sequence[Hashable]) -> dict[Hashable, float]:
     classes = list(dict.fromkeys([*truth, *predicted]))
-    return float(_mean_of_defined(_class_figures(_confusion(truth, predicted, classes))[2]))
+    scores = _class_figures(_confusion(truth, predicted, classes))[2]
+    return dict(zip(classes, scores.tolist(), strict=True))
+
+
+def accuracy(truth: Sequence[Hashable], predicted: Sequence[Hashable]) -> float:
+    return sum(a == b for a, b in zip(truth, predicted, strict=True)) / len(truth)
+
+
+def word_marks(text: str, spans: Ranges) -> list[bool]:
+    """Say of each word between spaces whether a span touches it."""
+    marked = offsets_of(spans)
+    return [not marked.isdisjoint(range(*word.span())) for word in re.finditer(r"\S+", text)]
+
+
+def token_f1(text: str, truth: Ranges, predicted: Ranges) -> float:
+    """One post's macro-F1 over its words (Sarkar 2021, equation 6.7), 1 where it has none."""
+    wanted = word_marks(text, truth)
+    return macro_f1(wanted, word_marks(text, predicted)) if wanted else 1.0
 
 
 def character_f1(truth: Ranges, predicted: Ranges) -> float:
     """One post's F1 over toxic characters, 1 where both sides have none (SemEval-2021 task 5)."""
-    wanted, found = (
-        {at for start, end in side for at in range(start, end)} for side in (truth, predicted)
-    )
+    wanted, found = offsets_of(truth), offsets_of(predicted)
     return 2 * len(wanted & found) / (len(wanted) + len(found)) if wanted or found else 1.0
 
 

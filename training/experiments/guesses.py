@@ -1,0 +1,36 @@
+"""What any method says of a post, and how several models vote."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from madstream.training.corpus import Ranges, offsets_of, ranges_of
+
+
+class Guess(NamedTuple):
+    scores: dict[str, float]  # the probability of each class; none from a model of spans alone
+    spans: Ranges = ()
+    label: str | None = None  # once it is decided
+
+
+Model = Callable[[Sequence[str]], list[Guess]]
+
+
+def decided(guess: Guess, thresholds: Mapping[str, float]) -> Guess:
+    """Choose the first class that passes its threshold, or else the likeliest (Swamy, 6)."""
+    scores = guess.scores
+    passed = (name for name, least in thresholds.items() if scores.get(name, 0) > least)
+    return guess._replace(label=next(passed, max(scores, key=scores.__getitem__, default=None)))
+
+
+def vote(guesses: Sequence[Guess]) -> Guess:
+    """The commonest label, of equals the likeliest, and the characters that most members mark."""
+    scores = {name: fmean(g.scores.get(name, 0) for g in guesses) for name in guesses[0].scores}
+    votes = Counter(guess.label for guess in guesses)
+    marks = Counter(at for guess in guesses for at in offsets_of(guess.spans))
+    return Guess(
+        scores,
+        ranges_of(at for at, count in marks.items() if 2 * count > len(guesses)),
+        max(scores, key=lambda name: (votes[name], scores[name]), default=None),
+    )
