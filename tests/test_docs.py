@@ -10,6 +10,13 @@ from madstream.models.errors import STREAM_REASONS
 from madstream.models.post import MAX_CHARACTERS
 from madstream.stream.messages import LabeledPost
 from madstream.stream.schemas import schemas
+from madstream.training.experiments.experiment import (
+    LABEL_METRICS,
+    SPAN_METRICS,
+    Experiment,
+    Measure,
+)
+from madstream.training.experiments.recipe import bundled_titles
 from madstream.training.recipe import Recipe
 
 ROOT = Path(__file__).parents[1]
@@ -55,3 +62,10 @@ def test_links_lead_to_files():
     for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!http)([^)#]+)", path.read_text("utf-8")):
             assert (path.parent / target).exists(), (path, target)
+
+
+def test_every_key_and_table_of_the_experiments_is_explained():
+    keys = [*Experiment.model_fields, *Measure.model_fields, *LABEL_METRICS, *SPAN_METRICS]
+    assert [key for key in keys if f"`{key}`" not in page("docs/experiments.md")] == []
+    results = page("docs/papers.md")
+    assert [name for name in bundled_titles() if f"reproduce {name} " not in results] == []

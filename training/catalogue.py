@@ -25,7 +25,7 @@ SOURCES = {
     "hatexplain": Source(
         "Mathew et al. 2021, as split by Sarkar 2021",
         "MIT",
-        f"{_GITHUB}/imdiptanu/MAD/bc93b2ef6f05912b80f50d85ac6d20f574f64980/datasets",
+        f"{_GITHUB}/imdiptanu/MAD/6e9727d088059a459f2ad61e72575890f22615bf/datasets",
         {
             "hatexplain_train.csv": (
                 "627e1e463f3563d137ec93d69b8a9063417b71bfca2e7011bd245031f2dde5d2"

@@ -25,14 +25,16 @@ class Doc2Topic(nn.Module):
 
     def __init__(self, posts: int, words: int, topics: int) -> None:
         super().__init__()
-        # Above zero, where ReLU passes a gradient.
         self.posts = nn.Parameter(torch.rand(posts, topics) / 10)
         self.words = nn.Parameter(torch.rand(words, topics) / 10)
 
     def forward(self, batch: Batch, device: torch.device) -> Tensor:
         post_ids, word_ids, present = (torch.from_numpy(a).to(device) for a in batch.values())
-        post = functional.embedding(post_ids, self.posts).relu()
-        word = functional.embedding(word_ids, self.words).relu()
+        for weights in (self.posts, self.words):
+            # ReLU, in place: left below zero, a weight would get no gradient ever again.
+            weights.data.relu_()
+        post = functional.embedding(post_ids, self.posts)
+        word = functional.embedding(word_ids, self.words)
         loss = functional.binary_cross_entropy_with_logits((post * word).sum(1), present.float())
         return loss + (_POST_SPARSITY * post + _WORD_SPARSITY * word).sum(1).mean()
 
