@@ -18,7 +18,8 @@ def main(settings: ExploreSettings, arguments: Namespace) -> int:
     with needs_extra("exploring", "papers"):
         from madstream.training.exploration.report import corpus_groups, explore, file_groups
 
-    reader, groups = PostReader(settings), {}
+    reader = PostReader(settings)
+    groups: dict[str, list[str]] = {}
     for path in arguments.files:
         with reader.open(path) as batches:
             groups |= file_groups(name_of(path), chain.from_iterable(batches), arguments.by)

@@ -36,10 +36,11 @@ def heat_map(path: Path, series: Series, x: str, y: str) -> None:
     places, values = _matrix(series)
     with _figure(path, 2.5 + len(places), 1.5 + 0.7 * len(series)) as figure:
         axes = figure.subplots()
-        image = axes.imshow(values, cmap="Blues", aspect="auto")
+        axes.imshow(values, cmap="Blues", aspect="auto")
+        middle = (np.nanmin(values) + np.nanmax(values)) / 2
         for (row, column), value in np.ndenumerate(values):
             if not np.isnan(value):
-                colour = "white" if image.norm(value) > 0.6 else "black"
+                colour = "white" if value > middle else "black"
                 axes.text(column, row, f"{value:.3f}", ha="center", va="center", color=colour)
         axes.set_xticks(range(len(places)), _labels(places), rotation=20, ha="right")
         axes.set_yticks(range(len(series)), _labels([*series]))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -107,8 +108,7 @@ class NeuralModel(nn.Module):
                 if self._beta:
                     toxic[number][start:end] |= np.array(marks[before:][: end - start], bool)
         for text, post, row, marks in zip(texts, posts, scores.round(5), toxic, strict=True):
-            offsets = post.encoding.offsets
-            marked = [(*offsets[at], 1.0) for at in np.flatnonzero(marks)]
+            marked = [(a, b, 1.0) for a, b in compress(post.encoding.offsets, marks)]
             spans = decode_spans(text, post.prepared, marked) if marked else []
             yield Guess(
                 dict(zip(self._task.classes, row.tolist(), strict=False)),

@@ -60,17 +60,20 @@ class Runs:
         """Return the name or the folder of the experiment's encoder, after any retraining."""
         if not (experiment.encoder and (stage := _retraining(experiment))):
             return experiment.encoder
+        # Split as the experiment splits it, its own corpus keeps the same posts back.
+        resplit = {name: experiment.resplit and name == experiment.corpus for name in stage.corpora}
         key = digest(
             experiment.encoder,
             _stamp(Path(experiment.encoder)),
             stage.identity(),
-            [self._digest(name, False) for name in stage.corpora],
+            [self._digest(*each) for each in resplit.items()],
         )
         folder = self.out / "encoders" / f"{Path(stage.corpora[0]).name}-{key}"
         if not folder.exists():
             require(self.may_run)
             self._announce(f"retraining {experiment.encoder} into {folder}")
-            retrain(experiment.encoder, self._unlabelled(stage), stage, folder)
+            own = {name: self.corpus(name, again) for name, again in resplit.items()}
+            retrain(experiment.encoder, self._unlabelled(own, stage), stage, folder)
         return str(folder)
 
     def folder(self, experiment: Experiment) -> Path:
@@ -99,9 +102,8 @@ class Runs:
     def _lexicons(self, experiment: Experiment) -> list[Path]:
         return [self.data / path.expanduser() for path in experiment.lexicons]
 
-    def _unlabelled(self, stage: Retraining) -> list[str]:
+    def _unlabelled(self, own: dict[str, Corpus], stage: Retraining) -> list[str]:
         """Return the stage's texts, less those in the test split of any corpus at hand."""
-        own = {name: self.corpus(name, False) for name in stage.corpora}
         every = {name: self._read(name) for name in corpora_in(self.data)} | own
         examples = [
             e for each in own.values() for e in each.train + (each.dev if stage.dev else [])
@@ -127,8 +129,9 @@ class Runs:
             model.load_state_dict(load_file(weights))
             return model
         if experiment.transfer:
-            first = experiment.model_copy(update={"corpus": experiment.transfer, "transfer": None})
-            earlier = self._network(first).network
+            stage = _retraining(experiment)
+            first = {"corpus": experiment.transfer, "transfer": None, "retraining": stage}
+            earlier = self._network(experiment.model_copy(update=first)).network
             model.network.encoder, model.network.token_head = earlier.encoder, earlier.token_head
         self._announce(f"training {folder}")
         write_json(folder / "experiment.json", json.loads(experiment.identity()), indent=2)
