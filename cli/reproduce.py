@@ -68,6 +68,8 @@ def _print(table: "Table") -> None:
         [["", *next(iter(table.rows.values()))]]
         + [[name, *map(cell, row.values())] for name, row in table.rows.items()]
     )
+    for name, topics in table.words.items():
+        print(*map(printable, [name, *topics]), sep="\n    ")
     lines = [f"[{number}] {reason}" for number, reason in enumerate(reasons, 1)]
     if any(figure.paper is not None for figure in figures):
         lines.append("The paper's figures are in brackets.")

@@ -97,7 +97,8 @@ def test_the_thesiss_tables_come_from_a_recipe(tmp_path, capsys):
     folders = ["--data", str(tmp_path), "--out", str(tmp_path / "out")]
     assert main(["reproduce", *recipes, *folders, "--json"]) == 0
     coherence, contrast, words = map(json.loads, capsys.readouterr().out.splitlines())
-    assert 0 < coherence["rows"]["normal, doc2topic"]["c_v"]["ours"] <= 1
-    assert words["rows"]["normal, lda"]["words shared"]["ours"] == 0.5
+    assert 0 < coherence["rows"]["normal"]["doc2topic c_v"]["ours"] <= 1
+    assert words["rows"]["normal"]["lda words shared"]["ours"] == 0.5
+    assert "garlic" in words["words"]["normal, lda"][0]
     assert contrast["rows"]["SVM"]["macro-F1"]["ours"] == 1
     assert len(coherence["plots"] + contrast["plots"]) == 3

@@ -1,5 +1,6 @@
 """The tables of the thesis's chapter 3."""
 
+from collections import defaultdict
 from pathlib import Path
 
 from madstream.models.errors import MadstreamError
@@ -26,30 +27,35 @@ def fill_exploration(recipe: Exploration, choices: Choices, runs: Runs, plot: Pa
         _contrast(recipe, runs, table, plot)
         return table
 
-    curves: dict[str, dict[int, Topics]] = {}
+    curves: dict[str, dict[str, dict[int, Topics]]] = defaultdict(dict)
     for name in chosen(recipe.groups, choices.rows, "--row"):
         group = recipe.groups[name]
         documents = _documents(group, runs, choices.size.topic_posts)
         counts = range(1, recipe.most_topics + 1) if recipe.show == "coherence" else [group.topics]
+        row = table.rows[name] = {}
         for model in MODELS:
-            first, second = Figure(seeds=[_SEED]), Figure(seeds=[_SEED])
-            with attempt(first, second):
+            titles = ["topics", "c_v"] if recipe.show == "coherence" else ["words shared"]
+            figures = [Figure(seeds=[_SEED]) for _ in titles]
+            row |= {f"{model} {title}": each for title, each in zip(titles, figures, strict=True)}
+            if recipe.show == "coherence" and model == "lda":
+                figures[0].paper = group.topics
+            with attempt(*figures):
                 found = {
                     count: topics_of(documents, model, count, _SEED, runs.out, runs.may_run)
                     for count in counts
                 }
-                if recipe.show == "words":
-                    _compare(found[group.topics], group.paper.get(model), first, second)
-                else:
-                    first.ours, second.ours = best(found), found[best(found)].coherence
-                    first.paper = group.topics if model == "lda" else None
-                    curves[f"{name}, {model}"] = found
-            titles = ("words shared", "words") if recipe.show == "words" else ("topics", "c_v")
-            table.rows[f"{name}, {model}"] = dict(zip(titles, (first, second), strict=True))
-    for model in MODELS:
-        if drawn := {name: found for name, found in curves.items() if name.endswith(model)}:
-            table.plots.append(str(path := plot.with_stem(f"{plot.stem}-{model}")))
-            plot_coherence(path, drawn)
+                topics = found[best(found)]
+                if recipe.show == "coherence":
+                    figures[0].ours, figures[1].ours = best(found), topics.coherence
+                    curves[model][name] = found
+                    continue
+                table.words[f"{name}, {model}"] = [*map(" ".join, topics.words)]
+                if paper := group.paper.get(model):
+                    table.words[f"{name}, {model} in the paper"] = paper
+                    figures[0].ours = _shared(topics, paper)
+    for kind, drawn in curves.items():
+        table.plots.append(str(path := plot.with_stem(f"{plot.stem}-{kind}")))
+        plot_coherence(path, drawn)
     return table
 
 
@@ -61,12 +67,10 @@ def _documents(group: Group, runs: Runs, most: int | None) -> Documents:
     return documents
 
 
-def _compare(topics: Topics, paper: list[str] | None, shared: Figure, words: Figure) -> None:
+def _shared(topics: Topics, paper: list[str]) -> float:
     """Topics come in no order, so the words of all of them are compared together."""
-    words.ours = " | ".join(map(" ".join, topics.words))
-    if paper:
-        words.paper, theirs = " | ".join(paper), set(" ".join(paper).split())
-        shared.ours = len(theirs & {word for topic in topics.words for word in topic}) / len(theirs)
+    theirs = set(" ".join(paper).split())
+    return len(theirs & {word for topic in topics.words for word in topic}) / len(theirs)
 
 
 def _contrast(recipe: Exploration, runs: Runs, table: Table, plot: Path) -> None:

@@ -11,7 +11,7 @@ from madstream.training.stored import Skipped
 @dataclass
 class Figure:
     ours: float | str | None = None
-    paper: float | str | None = None
+    paper: float | None = None
     encoder: str | None = None
     seeds: list[int] = field(default_factory=list)
     members: list[float] = field(default_factory=list)  # each model's own figure
@@ -24,6 +24,7 @@ class Table:
     title: str
     notes: list[str]
     rows: dict[str, dict[str, Figure]] = field(default_factory=dict)
+    words: dict[str, list[str]] = field(default_factory=dict)  # a line for each topic
     plots: list[str] = field(default_factory=list)
 
     def figures(self) -> list[Figure]:
