@@ -39,7 +39,8 @@ def main(settings: OptionalDataSettings, arguments: Namespace) -> int:
             arguments.row,
             arguments.column,
         )
-        runs = Runs(settings.data or Path(), arguments.out, not arguments.finished, report)
+        announce = str if rank() else report
+        runs = Runs(settings.data or Path(), arguments.out, not arguments.finished, announce)
         failed = False
         for name in arguments.names:
             table = reproduce(name, choices, runs)

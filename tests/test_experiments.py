@@ -2,6 +2,8 @@
 
 import json
 import random
+import re
+from pathlib import Path
 
 import pytest
 import torch
@@ -226,6 +228,15 @@ def test_a_users_corpus_joins_the_matrix_and_is_tagged(reproduce, tmp_path):
     assert min(tags["rows"][f"{mine} hate"][tag]["ours"] for tag in ("OFF", "TIN", "GRP")) > 90
     assert tags["rows"]["davidson offensive"]["IND"]["ours"] > 90
     assert tags["rows"][f"{mine} normal"]["NOT"]["ours"] > 90
+
+
+def test_the_recipe_in_the_docs_runs(reproduce, tmp_path):
+    page = (Path(__file__).parents[1] / "docs/experiments.md").read_text("utf-8")
+    (tmp_path / "mine.yaml").write_text(re.findall(r"```yaml\n(.*?)```", page, re.S)[0])
+    status, out, _ = reproduce(tmp_path / "mine.yaml", "--json")
+    rows = json.loads(out)["rows"]
+    assert (status, len(rows["MAD ensemble"]["dev"]["members"])) == (0, 4)
+    assert rows["MAD"]["dev"]["ours"] > 0.9
 
 
 def test_a_cell_that_cannot_be_had_says_why_and_spares_the_rest(reproduce):

@@ -85,7 +85,7 @@ def test_a_heat_map_takes_gaps_and_any_name(tmp_path):
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_thesiss_tables_come_from_a_recipe(tmp_path, capsys):
+def test_a_corpus_is_explored_by_a_recipe_or_by_its_labels(tmp_path, capsys):
     rows = "".join(f"{p['text']},{int(p['label'] != 'normal')}\n" for p in themed_posts(30))
     (tmp_path / "mine.csv").write_text("text,label\n" + rows)
     group = {"corpora": ["mine.csv"], "topics": 1, "paper": {"lda": ["apple bread plum pear"]}}
@@ -102,3 +102,9 @@ def test_the_thesiss_tables_come_from_a_recipe(tmp_path, capsys):
     assert "garlic" in words["words"]["normal, lda"][0]
     assert contrast["rows"]["SVM"]["macro-F1"]["ours"] == 1
     assert len(coherence["plots"] + contrast["plots"]) == 3
+
+    assert (
+        main(["explore", "--corpus", "mine.csv", "--by", "label", "--topics", "1", *folders]) == 0
+    )
+    explored = json.loads(capsys.readouterr().out)
+    assert "garlic" in explored["contrast"]["features"]["mine.csv normal"]

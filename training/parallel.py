@@ -28,7 +28,7 @@ def _accelerator() -> Any:
     on_cpu = not torch.cuda.is_available()
     options = [
         # A corpus may leave a head with nothing to learn.
-        DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False),
+        DistributedDataParallelKwargs(find_unused_parameters=True),
         InitProcessGroupKwargs(backend="gloo" if on_cpu else "nccl", timeout=_LONGEST_WAIT),
     ]
     return Accelerator(cpu=on_cpu, mixed_precision="no", kwargs_handlers=options)

@@ -86,12 +86,10 @@ class NeuralModel(nn.Module):
 
     def _guess(self, texts: Sequence[str], device: torch.device) -> Iterator[Guess]:
         posts, before = [*map(self._tokenizer, texts)], len(self._tokenizer.prefix)
-        windows = {
-            (n, 0, 0): self._tokenizer.first_window("")
-            for n, p in enumerate(posts)
-            if not p.windows
-        }
+        windows: dict[tuple[int, int, int], list[int]] = {}  # by post, first token and end
         for number, post in enumerate(posts):
+            if not post.windows:
+                windows[number, 0, 0] = self._tokenizer.first_window("")
             for window in post.windows if self._beta else post.windows[:1]:
                 windows[number, window.start, window.end] = window.ids
         scores = np.zeros((len(posts), self.network.post_head.out_features))
