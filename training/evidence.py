@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _FEWEST_POSTS = 2
-_STANDARD_ERRORS = 2
+_STANDARD_ERRORS = 2.5
 
 
 def evidence(posts: Sequence[set[int]], errors: Sequence[float], size: int) -> NDArray[np.float64]:

@@ -31,12 +31,11 @@ from madstream.training.trainer import fit
 
 # A word's embedding moves only the posts that hold the word, and a layer moves them all. So the
 # embeddings of telling words learn fast, and the layers only as far as there are reviews to go by.
-_SCHEDULE = {"epochs": 4, "embedding_rate": 1.5e-2, "weight_decay": 0, "dropout": 0, "beta": 2}
+_SCHEDULE = {"epochs": 4, "embedding_rate": 1e-2, "weight_decay": 0, "dropout": 0, "beta": 2}
 _LAYER_RATE_A_REVIEW, _HIGHEST_LAYER_RATE = 1e-9, 1e-5
 # A rude word that passes in some posts is still abuse in most. A policy can allow it outright.
 _TRUST_IN_RUDE_WORDS = 0.25
-_WEIGHT_OF_AN_ERROR = 2  # against the rehearsal, in which recent posts repeat the error
-_REHEARSED_A_REVIEW = 8
+_REHEARSED_A_REVIEW = 10
 _MOST_REHEARSED = 24_000
 _TRAFFIC_SHARE = 0.25
 _CALIBRATING_SHARE = 0.15  # of the rehearsal
@@ -64,13 +63,11 @@ def fine_tune(
     longest = window_characters(manifest.windowing.size)
 
     pairs = list(zip(reviews, _worst_windows(network, tokenizer, reviews), strict=True))
-    taught: list[Row] = []
+    taught = [row for review, read in pairs for row in _corrected(review, read, tokenizer)]
     texts: tuple[list[str], list[str]] = [], []  # where the version agrees, and where it errs
-    for review, read in pairs:
-        flags = 1 - exp(read[0].logits[0]) >= manifest.thresholds.post
-        errs = flags == (review.labels == NORMAL)
-        taught += _corrected(review, read, tokenizer) * (_WEIGHT_OF_AN_ERROR if errs else 1)
-        texts[errs].append(review.text[:longest])
+    for review, (worst, *_) in pairs:
+        flags = 1 - exp(worst.logits[0]) >= manifest.thresholds.post
+        texts[flags == (review.labels == NORMAL)].append(review.text[:longest])
 
     count = min(_MOST_REHEARSED, _REHEARSED_A_REVIEW * len(reviews))
     real = [text[:longest] for text in traffic[: int(_TRAFFIC_SHARE * count)]]
