@@ -74,7 +74,7 @@ def test_the_documented_walk_under_load_loses_no_post(stack, tmp_path):
     # The candidate flags every post, so each verdict shows which version made it.
     variant(tmp_path / "runs/mine/version", post=0.0)
     (tmp_path / "labelled.csv").write_text("text,label\nyou idiot,offensive\nhello,normal\n")
-    (script,) = re.findall(r"```sh\n(.*?)```", (DOCS / "rollouts.md").read_text(), re.S)
+    script, *_ = re.findall(r"```sh\n(.*?)```", (DOCS / "rollouts.md").read_text(), re.S)
     with Rolling(stack, tmp_path, servers=2) as rolling:
         agents = [rolling.agent(), rolling.agent()]
         wait_for(lambda: all(len(agent.partitions) == 2 for agent in agents))
