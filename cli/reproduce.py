@@ -75,7 +75,7 @@ def _print(table: "Table") -> None:
     if any(figure.paper is not None for figure in figures):
         lines.append("The paper's figures are in brackets.")
     for title, values in [
-        ("Encoders", [figure.encoder for figure in figures if figure.encoder]),
+        ("Encoders", [encoder for figure in figures for encoder in figure.encoders]),
         ("Seeds", [",".join(map(str, figure.seeds)) for figure in figures if figure.seeds]),
         ("Plots", table.plots),
     ]:

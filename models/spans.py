@@ -18,7 +18,7 @@ def decode_spans(text: str, prepared: PreparedText, tokens: Iterable[Scored]) ->
     """Grow toxic tokens, ordered ranges of the prepared text, to words, and merge neighbours."""
     merged: list[Scored] = []
     last_word_end = 0
-    for word_start, word_end, score in _toxic_words(prepared.text, tokens):
+    for word_start, word_end, score in scored_words(prepared.text, tokens):
         start, end = prepared.original_range(word_start, word_end)
         if merged and (
             start < merged[-1][1]  # two words out of one character, as ½ gives
@@ -47,7 +47,7 @@ def decode_spans(text: str, prepared: PreparedText, tokens: Iterable[Scored]) ->
     return spans
 
 
-def _toxic_words(text: str, tokens: Iterable[Scored]) -> Iterator[Scored]:
+def scored_words(text: str, tokens: Iterable[Scored]) -> Iterator[Scored]:
     """Yield each word that a token touches, with the best score of those that do."""
     remaining = list(tokens)[::-1]
     for word in _WORD.finditer(text):

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 import torch
-from transformers import AutoModelForMaskedLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer
 
 from madstream.cli.main import main
+from madstream.models.errors import MadstreamError
 from madstream.training.corpus import ABUSIVE, NORMAL, Corpus, Example
 from madstream.training.experiments.choices import Choices
 from madstream.training.experiments.cost import measure_cost
@@ -74,6 +75,7 @@ def reproduce(data, encoder, tmp_path, capsys):
         SPANS | {"method": "bilstm", "crf": True, "learning_rate": 0.03},
         SPANS | {"crf": True},
         SPANS | {"tokens": 8, "seeds": [0, 1], "variants": [{}, {"epochs": 4}], "vote": True},
+        SPANS | {"seeds": [0, 1], "vote": "soft", "span_threshold": 0.4},
     ],
     ids=str,
 )
@@ -99,6 +101,31 @@ def test_mad_learns_both_tasks_on_a_retrained_encoder(figure, tmp_path, family):
     assert figure(**keys) > 0.9
     assert figure(**keys, metric="token_f1") > 0.9
     assert len([*tmp_path.glob("models/*")]) == 1
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "modernbert"])
+def test_an_encoders_first_layers_are_retrained_and_tuned_into_folders(figure, tmp_path, family):
+    whole = str(write_encoder(tmp_path / "plain", family))
+    keys = {"encoder": f"{whole}:1", "retraining": {"epochs": 1}}
+    retrained, tuned = (figure(**keys, metric=metric) for metric in ("folder", "tuned_folder"))
+    assert figure(**keys) > 0.9
+    assert AutoConfig.from_pretrained(tuned).num_hidden_layers == 1
+    # Too short a run for any encoder but one that has learnt the task already.
+    brief = {"epochs": 1, "learning_rate": 1e-9, "head_rate": 0.05}
+    assert figure(encoder=tuned, **brief) > 0.9 > figure(encoder=retrained, **brief)
+    with pytest.raises(MadstreamError, match="only 2 layers"):
+        figure(encoder=f"{whole}:3")
+
+
+def test_an_ensembles_members_may_have_other_encoders_by_their_roles():
+    variants = [{"epochs": 2}, {"encoder": "roberta", "epochs": 7}]
+    cell = Choices("paper", ["roberta=mine"], seeds=1, changes=["posts=9"]).cell(
+        {"corpus": "olid", "encoder": "bert", "variants": variants}
+    )
+    assert [(each.encoder, each.epochs, each.posts) for each in cell.members] == [
+        ("google-bert/bert-base-uncased", 2, 9),
+        ("mine", 7, 9),
+    ]
 
 
 def test_alpha_and_beta_weigh_the_two_losses(data, encoder, tmp_path, monkeypatch):
@@ -244,8 +271,8 @@ def test_a_cell_that_cannot_be_had_says_why_and_spares_the_rest(reproduce):
     assert status == 1
     assert "250 (24,783)" in out
     assert "waseem_hovy.csv is missing" in out
-    status, out, _ = reproduce("sarkar-6.4", "--row", "RoBERTa")
-    assert (status, "--encoder roberta=NAME" in out) == (0, True)
+    status, out, _ = reproduce("sarkar-5", "--row", "HateBERT")
+    assert (status, "--encoder hatebert=NAME" in out) == (0, True)
 
 
 @pytest.mark.parametrize(

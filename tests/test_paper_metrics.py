@@ -7,7 +7,7 @@ from sklearn.metrics import f1_score
 
 from madstream.training.corpus import offsets_of, ranges_of
 from madstream.training.evaluation import metrics
-from madstream.training.experiments.guesses import Guess, decided, vote
+from madstream.training.experiments.guesses import Guess, average, decided, marked, vote
 
 
 def test_the_two_means_of_f1_and_accuracy():
@@ -55,6 +55,18 @@ def test_a_majority_beats_one_confident_member_and_confidence_breaks_a_tie():
     ]
     assert (vote(members).label, vote(members).spans) == ("a", ((2, 4), (5, 6)))
     assert vote(members[1:]).label == "b"
+
+
+def test_a_soft_vote_lets_a_confident_member_win_and_averages_each_word():
+    members = [
+        Guess({"a": 0.55, "b": 0.45}, words=[(4, 7, 0.6), (8, 11, 0.6)]),
+        Guess({"a": 0.55, "b": 0.45}, words=[(4, 7, 0.6), (8, 11, 0.3)]),
+        Guess({"a": 0.0, "b": 1.0}, words=[(8, 11, 0.9)]),
+    ]
+    mean = average(members)  # "big" has 0.4, and "bad" 0.6
+    assert decided(mean, {}).label == "b"
+    assert marked(mean, "you big bad egg", 0.5).spans == ((8, 11),)
+    assert marked(mean, "you big bad egg", 0.3).spans == ((4, 11),)
 
 
 @given(st.sets(st.integers(0, 40)))

@@ -15,9 +15,8 @@ from madstream.models.preparation import Preparation
 from madstream.models.windows import PostTokenizer, Windowing
 from madstream.training.batches import Batch, Row, shuffle_into_batches, tensors_of
 from madstream.training.hardware import ahead
-from madstream.training.parallel import publish
 from madstream.training.recipe import Adaptation, Schedule
-from madstream.training.starting_point import choose_attention, pretrained, room_in
+from madstream.training.starting_point import choose_attention, pretrained, room_in, save_encoder
 from madstream.training.trainer import fit
 
 _CHOSEN, _MASKED, _SWAPPED = 0.15, 0.8, 0.1
@@ -56,12 +55,7 @@ def retrain(name: str, texts: Sequence[str], stage: Schedule, folder: Path) -> N
     checkpoint = folder.with_name(f"{folder.name}.pt")
     epoch = partial(shuffle_into_batches, rows, stage)
     fit(_OwnHead(model, tokenizer), epoch, stage, checkpoint, f"{name} {stage.identity()}")
-
-    def write(draft: Path) -> None:
-        model.save_pretrained(draft)
-        pretrained(AutoTokenizer, name).save_pretrained(draft)  # PostTokenizer changed the other
-
-    publish(folder, write)
+    save_encoder(model, name, folder)
     checkpoint.unlink(missing_ok=True)
 
 

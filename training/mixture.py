@@ -63,7 +63,7 @@ class Mixture:
         return list(chain(*self.lessons.values()))
 
     def is_free(self, text: str) -> bool:
-        return _fingerprint(text) not in self._held_out
+        return fingerprint(text) not in self._held_out
 
     def epoch(
         self, recipe: Recipe, number: int, rude_words: frozenset[str], taught: Lessons = ()
@@ -135,8 +135,8 @@ def _longest_run(lesson: Lesson) -> int:
 
 
 def _fingerprints(examples: Sequence[Example]) -> list[str]:
-    return [_fingerprint(example.text) for example in examples]
+    return [fingerprint(example.text) for example in examples]
 
 
-def _fingerprint(text: str) -> str:
+def fingerprint(text: str) -> str:
     return " ".join(WORD.findall(prepare(text, _BARE).text.lower()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 import yaml
@@ -27,6 +28,7 @@ class _Sizes(BaseModel):
 
 _KNOWN = _Sizes.model_validate(yaml.safe_load(Path(__file__).with_name("sizes.yaml").read_bytes()))
 _ROLES = _KNOWN.sizes["paper"].encoders.keys()
+_MEASURED = Measure.model_fields.keys()
 
 
 @dataclass(frozen=True)
@@ -45,17 +47,11 @@ class Choices:
 
     def cell(self, recipe_keys: Keys) -> Cell:
         """Raises Skipped if the cell's encoder has a role that nothing fills."""
-        keys = {"seeds": self.size.seeds} | self._sized(recipe_keys)
-        if self.seeds:
-            keys["seeds"] = list(range(self.seeds))
-        for change in self.changes:
-            keys = _changed(keys, change)
         try:
-            measure = Measure.model_validate(
-                {key: keys.pop(key) for key in Measure.model_fields if key in keys}
-            )
+            keys = self._chosen(recipe_keys)
+            measure = Measure.model_validate({key: keys[key] for key in keys.keys() & _MEASURED})
             members = [
-                Experiment.model_validate({"seed": seed} | keys | variant)
+                Experiment.model_validate({"seed": seed} | self._varied(recipe_keys, variant))
                 for variant in measure.variants
                 for seed in measure.seeds
             ]
@@ -63,6 +59,19 @@ class Choices:
             return Cell(members=list(dict.fromkeys(members)), measure=measure)
         except ValidationError as error:
             raise MadstreamError(describe(error).replace("Value error, ", "")) from None
+
+    def _chosen(self, recipe_keys: Keys) -> Keys:
+        keys = {"seeds": self.size.seeds} | self._sized(recipe_keys)
+        if self.seeds:
+            keys["seeds"] = list(range(self.seeds))
+        return reduce(_changed, self.changes, keys)
+
+    def _varied(self, recipe_keys: Keys, variant: Keys) -> Keys:
+        """A variant's keys have the last word, but its encoder may be a role."""
+        own = dict(variant)
+        encoder = {"encoder": own.pop("encoder")} if "encoder" in own else {}
+        keys = self._chosen(recipe_keys | encoder)
+        return {key: value for key, value in keys.items() if key not in _MEASURED} | own
 
     def _sized(self, keys: Keys) -> Keys:
         role, method = keys.get("encoder"), keys.get("method", "transformer")

@@ -12,6 +12,7 @@ Method = Literal["transformer", "bilstm", "lstm", "contextual-lstm", "svm", "lex
 LabelMetric = Literal["macro_f1", "weighted_f1", "accuracy", "auc"]
 CountMetric = Literal["percent", "posts"]
 SpanMetric = Literal["character_f1", "token_f1", "toxic_f1", "marked_words", "unmarked_words"]
+FolderMetric = Literal["folder", "tuned_folder"]
 CostMetric = Literal["ram_gb", "gpu_gb", "epoch_seconds", "gpu_seconds", "cpu_seconds"]
 
 LABEL_METRICS, COUNT_METRICS = get_args(LabelMetric), get_args(CountMetric)
@@ -95,16 +96,17 @@ class Measure(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    metric: Literal[LabelMetric, CountMetric, SpanMetric, CostMetric, "folder"] = "macro_f1"
+    metric: Literal[LabelMetric, CountMetric, SpanMetric, CostMetric, FolderMetric] = "macro_f1"
     test: str | None = None
     split: Literal["train", "dev", "test", "whole"] = "test"
     only: str | None = None
     tag: str | None = None
     binary: bool = False
     thresholds: dict[str, float] = {}
+    span_threshold: float = Field(default=0.5, gt=0, lt=1)
     seeds: list[int] = Field(min_length=1)
     variants: list[dict[str, Any]] = Field(default=[{}], min_length=1)
-    vote: bool = False
+    vote: bool | Literal["soft"] = False
 
 
 class Cell(BaseModel):
@@ -118,11 +120,16 @@ class Cell(BaseModel):
         metric = self.measure.metric
         for each in self.members:
             lacking = "label" if metric in SPAN_METRICS else "spans"
-            learnt = each.method == "corpus" or metric in COST_METRICS or each.task != lacking
+            judged = metric in (*LABEL_METRICS, *COUNT_METRICS, *SPAN_METRICS)
+            learnt = each.method == "corpus" or not judged or each.task != lacking
             for wrong, cure in [
                 (not learnt, f"`task: {each.task}` gives no {metric}: change one of them"),
                 (metric in COST_METRICS and each.method not in NEURAL, f"{metric} needs a network"),
                 (metric == "folder" and not each.retraining, "`folder` needs `retraining`"),
+                (
+                    metric == "tuned_folder" and each.method != "transformer",
+                    "`tuned_folder` needs `method: transformer`",
+                ),
                 (metric == "percent" and not self.measure.tag, "`percent` needs a `tag`"),
                 (each.join_dev and self.measure.split == "dev", "`join_dev` leaves no dev split"),
             ]:

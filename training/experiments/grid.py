@@ -38,7 +38,7 @@ def fill_grid(recipe: Grid, choices: Choices, runs: Runs, plot: Path) -> Table:
             with attempt(figure):
                 figure.ours, figure.members = figure_of(cell, runs)
                 networks = [m for m in cell.members[: len(figure.members)] if m.method in NEURAL]
-                figure.encoder = cell.members[0].encoder
+                figure.encoders = [*dict.fromkeys(m.encoder for m in cell.members if m.encoder)]
                 figure.seeds = sorted({member.seed for member in networks})
     if recipe.plot and _draw(recipe.plot, places, plot):
         table.plots.append(str(plot))

@@ -15,7 +15,7 @@ from madstream.training.experiments.experiment import (
     Experiment,
     Measure,
 )
-from madstream.training.experiments.guesses import Guess, decided, vote
+from madstream.training.experiments.guesses import Guess, average, decided, marked, vote
 from madstream.training.experiments.runs import Runs
 from madstream.training.experiments.task import unseen
 from madstream.training.stored import Skipped
@@ -28,6 +28,8 @@ def figure_of(cell: Cell, runs: Runs) -> tuple[float | str, list[float]]:
     measure, first = cell.measure, cell.members[0]
     if measure.metric == "folder":
         return str(runs.encoder(first)), []
+    if measure.metric == "tuned_folder":
+        return runs.tuned_encoder(first), []
     if measure.metric in COST_METRICS:
         cost = runs.cost(first)
         if measure.metric not in cost:
@@ -39,7 +41,11 @@ def figure_of(cell: Cell, runs: Runs) -> tuple[float | str, list[float]]:
     examples = corpus.whole() if measure.split == "whole" else getattr(corpus, measure.split)
     if not examples:
         raise MadstreamError(f"{name} has no {measure.split} split: set `resplit: true`")
-    members = [_guesses(each, measure, examples, runs) for each in cell.members]
+    undecided = [_guesses(each, examples, runs) for each in cell.members]
+    members = [
+        _decided(guesses, each, measure, examples, runs)
+        for each, guesses in zip(cell.members, undecided, strict=True)
+    ]
     classes: Classes = "binary" if measure.binary else first.classes
     wanted = _measured(examples, first, measure, classes, runs)
 
@@ -54,18 +60,33 @@ def figure_of(cell: Cell, runs: Runs) -> tuple[float | str, list[float]]:
     own = [figure(guesses) for guesses in members]
     if len(own) == 1:
         return own[0], own
+    if measure.vote == "soft":
+        means = [*map(average, zip(*undecided, strict=True))]
+        return figure(_decided(means, first, measure, examples, runs)), own
     return figure([*map(vote, zip(*members, strict=True))]) if measure.vote else fmean(own), own
 
 
-def _guesses(
-    experiment: Experiment, measure: Measure, examples: Sequence[Example], runs: Runs
-) -> list[Guess]:
+def _guesses(experiment: Experiment, examples: Sequence[Example], runs: Runs) -> list[Guess]:
     if experiment.method == "corpus":
         return [Guess({}, e.spans or (), class_of(e, experiment.classes)) for e in examples]
-    guesses = runs.guesses(experiment, [example.text for example in examples])
+    return runs.guesses(experiment, [example.text for example in examples])
+
+
+def _decided(
+    guesses: list[Guess],
+    experiment: Experiment,
+    measure: Measure,
+    examples: Sequence[Example],
+    runs: Runs,
+) -> list[Guess]:
+    if experiment.method == "corpus":
+        return guesses
     if unknown := {*measure.thresholds, *filter(None, [measure.tag])} - guesses[0].scores.keys():
         raise MadstreamError(f"no class {min(unknown)!r}: choose from {[*guesses[0].scores]}")
-    guesses = [decided(guess, measure.thresholds) for guess in guesses]
+    guesses = [
+        marked(decided(guess, measure.thresholds), example.text, measure.span_threshold)
+        for guess, example in zip(guesses, examples, strict=True)
+    ]
     if not measure.binary:
         return guesses
     taught = runs.corpus(experiment.corpus, experiment.resplit).whole()

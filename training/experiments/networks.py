@@ -7,10 +7,10 @@ import torch
 from transformers import PreTrainedModel
 
 from madstream.models.network import MadNetwork
-from madstream.models.preparation import Preparation
 from madstream.models.windows import PostTokenizer, Windowing
 from madstream.training.experiments import word_vectors
 from madstream.training.experiments.experiment import Experiment
+from madstream.training.experiments.guesses import PREPARATION
 from madstream.training.experiments.neural import NeuralModel
 from madstream.training.experiments.recurrent import (
     ContextualEmbeddings,
@@ -54,4 +54,4 @@ def untrained(experiment: Experiment, task: Task, encoder: str | None, folder: P
         both_ways = experiment.method == "bilstm"
         lstm = RecurrentEncoder(embeddings, experiment.units, both_ways, experiment.dropout)
         network = MadNetwork(cast(PreTrainedModel, lstm), details=False, exits=())
-    return NeuralModel(network, PostTokenizer(words, Preparation(), windowing), experiment, task)
+    return NeuralModel(network, PostTokenizer(words, PREPARATION, windowing), experiment, task)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from torchcrf import CRF
 from madstream.models.engine import batch_by_length
 from madstream.models.network import UNLABELLED, MadNetwork, label_loss, token_loss
 from madstream.models.post import chunks
-from madstream.models.spans import decode_spans
+from madstream.models.spans import scored_words
 from madstream.models.windows import PostTokenizer
 from madstream.training.batches import Batch, Row, rows_of, shuffle_into_batches, tensors_of
 from madstream.training.corpus import UNKNOWN, Example
@@ -25,6 +24,8 @@ from madstream.training.experiments.task import Task
 from madstream.training.hardware import READING_TOKENS, best_device, fast_arithmetic
 from madstream.training.lessons import Lesson
 from madstream.training.trainer import fit
+
+_LEAST_SCORE = 0.005  # a word below it is not stored
 
 
 class NeuralModel(nn.Module):
@@ -93,22 +94,23 @@ class NeuralModel(nn.Module):
             for window in post.windows if self._beta else post.windows[:1]:
                 windows[number, window.start, window.end] = window.ids
         scores = np.zeros((len(posts), self.network.post_head.out_features))
-        toxic = [np.zeros(len(post.encoding), bool) for post in posts]
+        toxic = [np.zeros(len(post.encoding)) for post in posts]
         for keys, same_length in batch_by_length(windows.items(), READING_TOKENS[device.type]):
             ids = torch.from_numpy(same_length).to(device)
             mask = torch.ones_like(ids, dtype=torch.bool)
             logits = self.network(ids, mask)
             labels, tokens = (part.cpu().numpy() for part in logits.probabilities())
-            tags = self.crf.decode(logits.tokens.float(), mask) if self.crf else tokens > 0.5
+            tags = self.crf.decode(logits.tokens.float(), mask) if self.crf else tokens
             for (number, start, end), row, marks in zip(keys, labels, tags, strict=True):
                 if start == 0:
                     scores[number] = row
                 if self._beta:
-                    toxic[number][start:end] |= np.array(marks[before:][: end - start], bool)
-        for text, post, row, marks in zip(texts, posts, scores.round(5), toxic, strict=True):
-            marked = [(a, b, 1.0) for a, b in compress(post.encoding.offsets, marks)]
-            spans = decode_spans(text, post.prepared, marked) if marked else []
+                    seen = toxic[number][start:end]
+                    np.maximum(seen, marks[before:][: end - start], out=seen)
+        for post, row, marks in zip(posts, scores.round(5), toxic, strict=True):
+            places = zip(post.encoding.offsets, marks.round(4).tolist(), strict=True)
+            likely = [(start, end, p) for (start, end), p in places if p >= _LEAST_SCORE]
             yield Guess(
                 dict(zip(self._task.classes, row.tolist(), strict=False)),
-                tuple((span.start, span.end) for span in spans),
+                words=[*scored_words(post.prepared.text, likely)],
             )

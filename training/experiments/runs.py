@@ -23,6 +23,7 @@ from madstream.training.experiments.task import Task, task_of, unseen
 from madstream.training.hardware import best_device
 from madstream.training.parallel import publish
 from madstream.training.readers import split_by_class
+from madstream.training.starting_point import save_encoder
 from madstream.training.stored import digest, remembered, require, write_json
 
 
@@ -47,7 +48,7 @@ class Runs:
 
         path = self.folder(experiment) / f"guesses-{digest(texts)}.json"
         stored = remembered(path, guess, self.may_run)
-        return [Guess(scores, tuple(map(tuple, spans))) for scores, spans, _ in stored]
+        return [Guess(s, tuple(map(tuple, spans)), words=words) for s, spans, _, words in stored]
 
     def cost(self, experiment: Experiment) -> dict[str, float]:
         def measure() -> dict[str, float]:
@@ -74,6 +75,15 @@ class Runs:
             self._announce(f"retraining {experiment.encoder} into {folder}")
             own = {name: self.corpus(name, again) for name, again in resplit.items()}
             retrain(experiment.encoder, self._unlabelled(own, stage), stage, folder)
+        return str(folder)
+
+    def tuned_encoder(self, experiment: Experiment) -> str:
+        """Return a Hugging Face folder of the encoder as the experiment's task has left it."""
+        folder = self.folder(experiment) / "encoder"
+        if not folder.exists():
+            require(self.may_run)
+            tuned = self._network(experiment).network.encoder
+            save_encoder(tuned, str(self.encoder(experiment)), folder)
         return str(folder)
 
     def folder(self, experiment: Experiment) -> Path:

@@ -12,7 +12,7 @@ from madstream.training.stored import Skipped
 class Figure:
     ours: float | str | None = None
     paper: float | None = None
-    encoder: str | None = None
+    encoders: list[str] = field(default_factory=list)
     seeds: list[int] = field(default_factory=list)
     members: list[float] = field(default_factory=list)  # each model's own figure
     missing: str | None = None  # why there is none of ours

@@ -9,9 +9,9 @@ from madstream.models.errors import MadstreamError
 from madstream.training.corpus import ABUSIVE, Corpus, Example, class_of
 from madstream.training.experiments.experiment import Experiment
 from madstream.training.experiments.preprocessing import preprocess
-from madstream.training.mixture import _fingerprint
+from madstream.training.mixture import fingerprint
 
-_remembered_fingerprint = lru_cache(maxsize=2**18)(_fingerprint)
+_remembered_fingerprint = lru_cache(maxsize=2**18)(fingerprint)
 
 
 @dataclass(frozen=True)
