@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
 # An input past this can take the model a quarter of a second.
@@ -23,21 +24,29 @@ class Batch(Generic[E, R]):
     events: Sequence[E]
     scoring: asyncio.Future[R]
 
+    @cached_property
+    def partitions(self) -> set[object]:
+        return _partitions(self.events)
+
+    @cached_property
+    def is_long(self) -> bool:
+        return any(map(_is_long, self.events))
+
 
 class Batches(Generic[E, R]):
     """Those that are not yet published, oldest first. A long post holds up only its partition."""
 
     def __init__(self) -> None:
-        self._queue: list[tuple[Batch[E, R], set[object], bool]] = []
+        self._queue: list[Batch[E, R]] = []
 
     @property
     def scoring(self) -> list[asyncio.Future[R]]:
-        return [batch.scoring for batch, _, _ in self._queue if not batch.scoring.done()]
+        return [batch.scoring for batch in self._queue if not batch.scoring.done()]
 
     def cut(self, events: Sequence[E]) -> list[list[E]]:
         """Give each partition that has a long post under way a batch of its own."""
         slow = _partitions(filter(_is_long, events))
-        slow = slow.union(*(partitions for _, partitions, is_long in self._queue if is_long))
+        slow = slow.union(*(batch.partitions for batch in self._queue if batch.is_long))
         lanes: dict[object, list[E]] = {}
         for event in events:
             lanes.setdefault(event.message.tp if event.message.tp in slow else None, []).append(
@@ -46,17 +55,17 @@ class Batches(Generic[E, R]):
         return list(lanes.values())
 
     def add(self, batch: Batch[E, R]) -> None:
-        self._queue.append((batch, _partitions(batch.events), any(map(_is_long, batch.events))))
+        self._queue.append(batch)
 
     def take_ready(self) -> list[Batch[E, R]]:
         """Remove the scored batches that have no unscored one before them in any partition."""
         ready, waiting, blocked = [], [], set[object]()
-        for batch, partitions, is_long in self._queue:
-            if batch.scoring.done() and blocked.isdisjoint(partitions):
+        for batch in self._queue:
+            if batch.scoring.done() and blocked.isdisjoint(batch.partitions):
                 ready.append(batch)
             else:
-                waiting.append((batch, partitions, is_long))
-                blocked |= partitions
+                waiting.append(batch)
+                blocked |= batch.partitions
         self._queue = waiting
         return ready
 

@@ -41,12 +41,17 @@ class TritonClient:
     async def watch(self) -> None:
         await asyncio.gather(*(replica.watch() for replica in self._replicas))
 
+    async def wait_until_up(self) -> None:
+        await self._available.wait()
+
     async def score(self, posts: Sequence[Post]) -> list[Verdict | InvalidPost]:
         """Return each post's verdict, or the refusal of one that makes the live version fail.
 
         A canary scores its share of the posts. While no replica can score, this waits without end.
         """
-        await self._available.wait()
+        if not posts:
+            return []
+        await self.wait_until_up()  # which tells the roles
         canary = roles.candidate if (roles := self.roles) else None
         if not canary or canary.mode != "canary":
             return await self._score_live([post.text for post in posts])
@@ -100,7 +105,7 @@ class TritonClient:
     async def _attempt(self, texts: list[str]) -> list[Verdict] | None:
         """Ask the least busy replica. None is a failure of one that then scores a probe."""
         while not (up := [replica for replica in self._replicas if replica.is_up]):
-            await self._available.wait()
+            await self.wait_until_up()
         replica = least_busy(up)
         try:
             return await replica.score(texts)

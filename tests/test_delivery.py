@@ -124,6 +124,13 @@ def test_agents_wait_for_a_late_triton_and_come_and_go_meanwhile(pipeline, fragi
     wait_for(lambda: second.get("/health/ready") == (200, "ok\n"))
 
 
+def test_bad_input_is_dead_lettered_while_triton_is_down(pipeline, fragile):
+    pipeline.send([b"{not JSON"] * 3)
+    pipeline.agent("--triton", fragile.address)
+    pipeline.drain()
+    assert pipeline.count("dead") == 3
+
+
 def test_a_broken_or_confused_model_is_waited_for_and_a_poison_post_is_isolated(pipeline, fragile):
     fragile.start()
     fragile.wait_until_ready()

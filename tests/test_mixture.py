@@ -43,6 +43,16 @@ def test_training_drops_texts_that_any_test_split_holds(data):
     assert epoch(data, corpora=["founta"]) == []
 
 
+def test_a_shortened_corpus_keeps_the_shares_of_its_classes(data):
+    whole, short = (
+        Counter(lesson.given for lesson in epoch(data, corpora=["davidson"], most_posts=most))
+        for most in ({}, {"davidson": 30})
+    )
+    assert short.total() == 30
+    for labels, count in whole.items():
+        assert short[labels] == pytest.approx(30 * count / whole.total(), abs=1)
+
+
 def test_the_mixture_keeps_spans_on_their_words_and_doubts_normal_swearing(data):
     with (data / "toxic-spans/tsd_train.csv").open("a") as file:
         file.write(

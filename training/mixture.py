@@ -1,6 +1,7 @@
 """Mix a recipe's corpora into lessons, and draw each epoch from them."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -19,7 +20,7 @@ from madstream.training.augmentation import (
     noisy,
 )
 from madstream.training.corpora import corpora_in, read_corpus
-from madstream.training.corpus import NORMAL, Example
+from madstream.training.corpus import NORMAL, Example, class_of
 from madstream.training.generation import generate
 from madstream.training.hardware import ahead
 from madstream.training.lessons import WORD, Lesson, blames_self_deprecation, firm_lesson, reconcile
@@ -88,7 +89,7 @@ class Mixture:
             yield noisy(varied, rude_words, rng) if rng.random() < recipe.noise else varied
 
     def _lessons(self, name: str) -> list[Lesson]:
-        examples = self.examples[name][: self._recipe.most_posts.get(name)]
+        examples = _first(self.examples[name], self._recipe.most_posts.get(name))
         lessons = self._judged(name, examples)
         if self._recipe.clean_sentences:
             sentences = (each for example in examples for each in clean_sentences(example))
@@ -117,6 +118,18 @@ class Mixture:
         if longest and lesson.spans and not lesson.span_scores and _longest_run(lesson) > longest:
             return replace(lesson, spans=None)
         return lesson
+
+
+def _first(examples: list[Example], count: int | None) -> list[Example]:
+    """Return the first posts of each class, in its share, as a split may be in order of class."""
+    if count is None:
+        return examples
+    classes = [*map(class_of, examples)]
+    sizes, seen, places = Counter(classes), Counter[str | None](), []
+    for kind in classes:
+        places.append(seen[kind] / sizes[kind])
+        seen[kind] += 1
+    return [examples[at] for at in np.sort(np.argsort(places, kind="stable")[:count])]
 
 
 def _share(recipe: Recipe, epoch: int, lessons: Lessons, passes: float) -> Iterator[Lesson]:

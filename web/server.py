@@ -67,7 +67,7 @@ async def _run(settings: WebSettings, store: Store) -> NoReturn:
     jobs = [stopping.wait, triton.watch, follower.watch, follower.read, follower.expire]
     tasks = [asyncio.create_task(job()) for job in jobs]
     with suppress(TimeoutError):  # so that whoever waits for the line below gets no 503
-        await asyncio.wait_for(triton.score([]), _FIRST_PROBE_SECONDS)
+        await asyncio.wait_for(triton.wait_until_up(), _FIRST_PROBE_SECONDS)
     gc.freeze()  # or each full collection walks every module, and holds up a request
     log.info(WEB_READY, url=settings.web_url)
 
