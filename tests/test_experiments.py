@@ -128,6 +128,12 @@ def test_an_ensembles_members_may_have_other_encoders_by_their_roles():
     ]
 
 
+def test_the_gate_keeps_spans_off_the_posts_that_mad_calls_normal(figure):
+    keys = {"task": "both", "span_threshold": 0.006, "metric": "marked_words", "epochs": 3}
+    assert figure(**keys, only="normal") > 0 == figure(**keys, only="normal", span_gate=0.5)
+    assert figure(**keys, only="hate") == figure(**keys, only="hate", span_gate=0.5) > 0
+
+
 def test_alpha_and_beta_weigh_the_two_losses(data, encoder, tmp_path, monkeypatch):
     def first_loss(self, batch, device, forward=NeuralModel.forward):
         raise StopIteration(forward(self.eval(), batch, device).item())
@@ -284,6 +290,7 @@ def test_a_cell_that_cannot_be_had_says_why_and_spares_the_rest(reproduce):
         (["swamy-5", "--set", "epoch=1"], "KEY=VALUE"),
         (["swamy-5", "--set", "epochs=0"], "row 'A', column 'macro-F1': epochs"),
         (["swamy-5", "--set", "metric=token_f1"], "gives no token_f1"),
+        (["sarkar-4.2", "--set", "span_gate=0.5"], "needs `task: both`"),
         (["swamy-5", "--encoder", "elmo=x"], "the roles are"),
         (["sarkar-4.2", "--row", "BERT", "--corpus", "olid"], "no training posts with spans"),
         (["swamy-resampling", "--corpus", "olid"], "lower `posts`"),

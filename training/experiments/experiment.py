@@ -104,6 +104,7 @@ class Measure(BaseModel):
     binary: bool = False
     thresholds: dict[str, float] = {}
     span_threshold: float = Field(default=0.5, gt=0, lt=1)
+    span_gate: float = Field(default=0, ge=0, lt=1)
     seeds: list[int] = Field(min_length=1)
     variants: list[dict[str, Any]] = Field(default=[{}], min_length=1)
     vote: bool | Literal["soft"] = False
@@ -130,6 +131,7 @@ class Cell(BaseModel):
                     metric == "tuned_folder" and each.method != "transformer",
                     "`tuned_folder` needs `method: transformer`",
                 ),
+                (self.measure.span_gate and each.task != "both", "`span_gate` needs `task: both`"),
                 (metric == "percent" and not self.measure.tag, "`percent` needs a `tag`"),
                 (each.join_dev and self.measure.split == "dev", "`join_dev` leaves no dev split"),
             ]:

@@ -83,21 +83,20 @@ def _decided(
         return guesses
     if unknown := {*measure.thresholds, *filter(None, [measure.tag])} - guesses[0].scores.keys():
         raise MadstreamError(f"no class {min(unknown)!r}: choose from {[*guesses[0].scores]}")
-    guesses = [
-        marked(decided(guess, measure.thresholds), example.text, measure.span_threshold)
-        for guess, example in zip(guesses, examples, strict=True)
-    ]
-    if not measure.binary:
-        return guesses
     taught = runs.corpus(experiment.corpus, experiment.resplit).whole()
     positive = {class_of(e, experiment.classes) for e in taught if e.labels <= ABUSIVE}
 
-    def in_two(guess: Guess) -> Guess:
+    def settled(guess: Guess, example: Example) -> Guess:
+        guess = decided(guess, measure.thresholds)
         abuse = sum(score for name, score in guess.scores.items() if name in positive)
+        if abuse >= measure.span_gate:
+            guess = marked(guess, example.text, measure.span_threshold)
+        if not measure.binary:
+            return guess
         label = "abusive" if guess.label in positive else "normal"
         return Guess({"abusive": abuse, "normal": 1 - abuse}, guess.spans, label)
 
-    return [*map(in_two, guesses)]
+    return [*map(settled, guesses, examples)]
 
 
 def _measured(
