@@ -117,6 +117,14 @@ def test_an_encoders_first_layers_are_retrained_and_tuned_into_folders(figure, t
         figure(encoder=f"{whole}:3")
 
 
+def test_a_model_is_trained_again_when_its_encoders_folder_changes(data, tmp_path):
+    experiment = Experiment(corpus="olid", encoder=f"{write_encoder(tmp_path / 'mine', 'bert')}:1")
+    before = Runs(data, tmp_path).folder(experiment)
+    assert Runs(data, tmp_path).folder(experiment) == before
+    write_encoder(tmp_path / "mine", "roberta")
+    assert Runs(data, tmp_path).folder(experiment) != before
+
+
 def test_an_ensembles_members_may_have_other_encoders_by_their_roles():
     variants = [{"epochs": 2}, {"encoder": "roberta", "epochs": 7}]
     cell = Choices("paper", ["roberta=mine"], seeds=1, changes=["posts=9"]).cell(
@@ -291,6 +299,7 @@ def test_a_cell_that_cannot_be_had_says_why_and_spares_the_rest(reproduce):
         (["swamy-5", "--set", "epochs=0"], "row 'A', column 'macro-F1': epochs"),
         (["swamy-5", "--set", "metric=token_f1"], "gives no token_f1"),
         (["sarkar-4.2", "--set", "span_gate=0.5"], "needs `task: both`"),
+        (["swamy-5", "--encoder", "bundled:2"], "is a madstream version"),
         (["swamy-5", "--encoder", "elmo=x"], "the roles are"),
         (["sarkar-4.2", "--row", "BERT", "--corpus", "olid"], "no training posts with spans"),
         (["swamy-resampling", "--corpus", "olid"], "lower `posts`"),

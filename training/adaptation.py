@@ -14,9 +14,9 @@ from madstream.models.errors import MadstreamError
 from madstream.models.preparation import Preparation
 from madstream.models.windows import PostTokenizer, Windowing
 from madstream.training.batches import Batch, Row, shuffle_into_batches, tensors_of
+from madstream.training.encoders import choose_attention, pretrained, room_in, save_encoder
 from madstream.training.hardware import ahead
 from madstream.training.recipe import Adaptation, Schedule
-from madstream.training.starting_point import choose_attention, pretrained, room_in, save_encoder
 from madstream.training.trainer import fit
 
 _CHOSEN, _MASKED, _SWAPPED = 0.15, 0.8, 0.1

@@ -11,6 +11,7 @@ from madstream.models.errors import MadstreamError
 from madstream.training.adaptation import retrain
 from madstream.training.corpora import corpora_in, read_corpus
 from madstream.training.corpus import Corpus, class_of
+from madstream.training.encoders import place_of, save_encoder
 from madstream.training.experiments.cost import cost_of
 from madstream.training.experiments.experiment import Experiment, Retraining
 from madstream.training.experiments.guesses import Guess, Model
@@ -23,7 +24,6 @@ from madstream.training.experiments.task import Task, task_of, unseen
 from madstream.training.hardware import best_device
 from madstream.training.parallel import publish
 from madstream.training.readers import split_by_class
-from madstream.training.starting_point import save_encoder
 from madstream.training.stored import digest, remembered, require, write_json
 
 
@@ -65,7 +65,7 @@ class Runs:
         resplit = {name: experiment.resplit and name == experiment.corpus for name in stage.corpora}
         key = digest(
             experiment.encoder,
-            _stamp(Path(experiment.encoder)),
+            _stamp(place_of(experiment.encoder)[0]),
             stage.identity(),
             [self._digest(*each) for each in resplit.items()],
         )
@@ -89,11 +89,12 @@ class Runs:
     def folder(self, experiment: Experiment) -> Path:
         stage = _retraining(experiment)
         corpora = [experiment.corpus, experiment.transfer, *(stage.corpora if stage else ())]
-        files = [experiment.encoder, experiment.vectors, *self._lexicons(experiment)]
+        encoder = place_of(experiment.encoder)[0] if experiment.encoder else None
+        files = [encoder, experiment.vectors, *self._lexicons(experiment)]
         key = digest(
             experiment.identity(),
             [self._digest(name, experiment.resplit) for name in corpora if name],
-            [_stamp(Path(file)) for file in files if file],
+            [_stamp(file) for file in files if file],
         )
         return self.out / "models" / f"{experiment.method}-{Path(experiment.corpus).name}-{key}"
 
@@ -159,5 +160,6 @@ def _retraining(experiment: Experiment) -> Retraining | None:
 def _stamp(path: Path) -> list[tuple[int, int]]:
     """Return what changes when a file or a folder's files do; nothing for a model's name."""
     path = path.expanduser()
-    files = sorted(path.iterdir()) if path.is_dir() else [path]
-    return [(file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()]
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    kept = (file.stat() for file in files if file.is_file() and file.suffix != ".pyc")
+    return [(each.st_size, each.st_mtime_ns) for each in kept]
