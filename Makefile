@@ -3,15 +3,23 @@ PYTHON ?= $(shell for name in python3.11 python3.12 python3; do \
 	&& echo $$name && break; done)
 BIN := .venv/bin
 PACKAGES := cli models ops stream training web
+# Many tests wait for servers, so two run at once. torch's threads would spin against each other.
+PYTEST := -P -m pytest --numprocesses 2 --dist loadfile
+test lowest: export OMP_NUM_THREADS = 1
 
-.PHONY: demo test lint bench soak backlog schemas
+.PHONY: demo test lowest lint bench soak backlog schemas
 
 demo: .venv/.base
 	@exec $(BIN)/madstream up --demo
 
-# Many tests wait for servers, so two run at once. torch's threads would spin against each other.
 test: .venv/.dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python $(PYTEST)
+
+# The tests again, with every dependency at the low end of its range.
+lowest: .venv/.dev
+	$(BIN)/uv venv --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --python .venv/lowest --resolution lowest-direct --editable '.[dev]'
+	.venv/lowest/bin/python $(PYTEST) --ignore tests/test_install.py
 
 # mypy and the import linter find the folders under their installed name through this link.
 lint: .venv/.dev
