@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import chain
 
-from madstream.cli.files import PostReader, name_of
+from madstream.cli.files import PostReader
 from madstream.cli.settings import EvaluateSettings
 from madstream.cli.terminal import print_table, report
 from madstream.models.errors import MadstreamError
+from madstream.models.files.opening import name_of
 from madstream.models.moderator import Moderator
 from madstream.models.post import Post
 from madstream.models.version import Metrics

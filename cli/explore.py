@@ -5,10 +5,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from madstream.cli.files import PostReader, name_of
+from madstream.cli.files import PostReader
 from madstream.cli.settings import ExploreSettings
 from madstream.cli.terminal import print_table, printable, report
 from madstream.models.errors import MadstreamError, needs_extra
+from madstream.models.files.opening import name_of
 from madstream.training.corpora import read_corpus
 
 

@@ -1,15 +1,13 @@
 """The file argument of `score` and `send`."""
 
-import select
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from madstream.cli.settings import FileSettings
 from madstream.cli.terminal import report
-from madstream.models.errors import MadstreamError
+from madstream.models.files.opening import name_of, open_posts
+from madstream.models.files.rows import BadRow, Layout
 from madstream.models.post import Post, chunks
-from madstream.models.post_file import BadRow, Columns, read_posts
 
 
 class PostReader:
@@ -22,37 +20,23 @@ class PostReader:
     @contextmanager
     def open(self, path: str) -> Iterator[Iterator[list[Post]]]:
         settings = self._settings
-        is_stdin = path == "-"
-        name = name_of(path)
-        columns = Columns(
-            text=settings.text_column or settings.text_path,
-            id=settings.id_column or settings.id_path,
-            required=frozenset(filter(None, [settings.text_column, settings.id_column])),
-        )
-        with open(
-            sys.stdin.fileno() if is_stdin else path,
+        named_id = settings.id_column
+        layout = Layout(
+            format=settings.format,
             encoding=settings.encoding,
-            errors="surrogateescape",
-            newline="",
-            closefd=not is_stdin,
-        ) as file:
-            live = not file.seekable()
-
-            def paused() -> bool:
-                return live and not select.select([file], [], [], 0)[0]
-
-            rows = read_posts(file, name, settings.format, columns, paused)
-            try:
-                yield (self._posts(chunk, name) for chunk in chunks(rows, _size, paused=paused))
-            except UnicodeError:
-                raise MadstreamError(
-                    f"{name} is not {settings.encoding}: change --encoding"
-                ) from None
+            quoting=settings.quoting,
+            text=settings.text_column or settings.text_path,
+            id=named_id or settings.id_path,
+            has_columns=bool(settings.text_column or named_id),
+            needs_id=settings.names_the_id if named_id is None else bool(named_id),
+        )
+        with open_posts(path, layout) as (rows, paused):
+            yield (self._posts(one, name_of(path)) for one in chunks(rows, _size, paused=paused))
 
     def _posts(self, rows: list[Post | BadRow], name: str) -> list[Post]:
         for row in rows:
             if isinstance(row, BadRow):
-                self.refuse(f"{name}, line {row.line}", str(row.problem))
+                self.refuse(f"{name}, {row.place}", str(row.problem))
         return [row for row in rows if isinstance(row, Post)]
 
     def refuse(self, where: str, cause: str) -> None:
@@ -63,10 +47,6 @@ class PostReader:
         if self.refused:
             report(f"madstream: rows refused: {self.refused:,}")
         return int(self.refused > 0)
-
-
-def name_of(path: str) -> str:
-    return "standard input" if path == "-" else path
 
 
 def _size(row: Post | BadRow) -> int:

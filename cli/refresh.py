@@ -4,11 +4,12 @@ from functools import partial
 from itertools import chain
 
 from madstream.cli.evaluate import labelled
-from madstream.cli.files import PostReader, name_of
+from madstream.cli.files import PostReader
 from madstream.cli.gate import evaluation_sets, print_checks
 from madstream.cli.settings import RefreshCommandSettings
 from madstream.cli.terminal import report
 from madstream.models.errors import MadstreamError
+from madstream.models.files.opening import name_of
 from madstream.ops import decisions
 from madstream.ops.refresh import MOST_TRAFFIC, recent_traffic, refresh
 from madstream.ops.repository import Repository

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from pydantic import AfterValidator, Field, ValidationError
 
 from madstream.models.errors import MadstreamError
-from madstream.models.post_file import Format
+from madstream.models.files.rows import Format, Quoting
 from madstream.models.settings import EngineSettings, Settings, UserPath, from_environment, variable
 from madstream.ops.settings import GateSettings, RefreshSettings, RepositorySettings
 from madstream.stream.settings import (
@@ -37,6 +37,7 @@ def _check_encoding(name: str) -> str:
 
 class FileSettings(PathSettings):
     format: Format = Field(default="auto", description="the file's format")
+    quoting: Quoting = Field(default="auto", description="whether a table's quotes enclose cells")
     text_column: str | None = Field(
         default=None, description="the file's column or field with the text (default: --text-path)"
     )

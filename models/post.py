@@ -19,7 +19,20 @@ class Post:
     extra: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        check_text(self.text)
+        try:
+            check_text(self.text)
+        except InvalidPost as problem:
+            if problem.reason == "text_too_long":
+                raise OverlongPost(problem, self) from None
+            raise
+
+
+class OverlongPost(InvalidPost):
+    """No model reads it, and a moderator still can."""
+
+    def __init__(self, problem: InvalidPost, post: Post) -> None:
+        super().__init__(problem.reason, str(problem))
+        self.post = post
 
 
 def check_text(text: object) -> None:
@@ -39,15 +52,18 @@ def take_post(document: Any, id_path: str, text_path: str, default_id: str) -> P
     if key not in holder:
         raise InvalidPost("missing_text", f"there is no field {text_path!r}")
     text = holder.pop(key)
-    holder, key = _find(document, id_path)
-    identifier = holder.get(key)
-    if isinstance(identifier, Number):
-        identifier = identifier.encoded_json
-    if isinstance(identifier, str):
+    if (identifier := id_at(document, id_path)) is not None:
+        holder, key = _find(document, id_path)
         del holder[key]
-    else:
-        identifier = None
     return Post(identifier or default_id, text, document)
+
+
+def id_at(document: Any, path: str) -> str | None:
+    """Return the string or the number at this path."""
+    holder, key = _find(document, path)
+    if isinstance(found := holder.get(key), Number):
+        return str(found.encoded_json)
+    return found if isinstance(found, str) else None
 
 
 def as_document(post: Post, id_path: str, text_path: str) -> dict[str, Any]:

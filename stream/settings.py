@@ -188,6 +188,10 @@ class PathSettings(Settings):
     text_path: str = Field(default="text", description="dotted path to the text in a message")
     id_path: str = Field(default="id", description="dotted path to the id in a message")
 
+    @property
+    def names_the_id(self) -> bool:
+        return self.id_path != PathSettings().id_path
+
 
 class InputSettings(PathSettings):
     input_topic: Annotated[str, AfterValidator(_check_topics), SEVERAL] = Field(

@@ -8,13 +8,14 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from madstream.models.errors import MadstreamError, describe
+from madstream.models.files.opening import FORMATS, open_posts
+from madstream.models.files.rows import BadRow, Format, Layout, Quoting
 from madstream.models.post import Post
-from madstream.models.post_file import BadRow, Columns, Format, read_posts
 from madstream.training.corpus import ABUSIVE, NORMAL, UNKNOWN, Corpus, Example, Ranges, ranges_of
 from madstream.training.evaluation.labelled_posts import MEANINGS, field_text, read_labels
 from madstream.training.readers import split_by_class
 
-SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt", ".toml")
+SUFFIXES = (*FORMATS, ".gz", ".txt", ".toml")
 
 _SPLITS = {"train": "train", "training": "train", "test": "test"}
 _SPLITS |= dict.fromkeys(("dev", "val", "valid", "validation", "trial"), "dev")
@@ -28,6 +29,7 @@ class Description(BaseModel):
     file: Path
     format: Format = "auto"
     encoding: str = "utf-8"
+    quoting: Quoting = "auto"
     text_column: str | None = None
     label_column: str = "label"
     spans_column: str = "spans"
@@ -63,15 +65,15 @@ def _description(path: Path) -> Description:
 
 def _posts(about: Description) -> list[Post]:
     named = about.text_column
-    columns = Columns(named or "text", required=frozenset([named] if named else []))
     encoding = "utf-8-sig" if about.encoding.lower() in ("utf-8", "utf8") else about.encoding
+    layout = Layout(about.format, encoding, about.quoting, named or "text", has_columns=bool(named))
     try:
-        with about.file.open(encoding=encoding, errors="surrogateescape", newline="") as file:
-            rows = list(read_posts(file, str(about.file), about.format, columns))
-    except (LookupError, UnicodeError):
+        with open_posts(str(about.file), layout) as (found, _):
+            rows = list(found)
+    except LookupError:
         raise MadstreamError(f"{about.file} is not {about.encoding}: change --encoding") from None
     if bad := [row for row in rows if isinstance(row, BadRow)]:
-        raise MadstreamError(f"{about.file}, line {bad[0].line}: {bad[0].problem}")
+        raise MadstreamError(f"{about.file}, {bad[0].place}: {bad[0].problem}")
     if not rows:
         raise MadstreamError(f"{about.file} has no posts: give a file with one a row")
     return [row for row in rows if isinstance(row, Post)]

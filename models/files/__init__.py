@@ -1,0 +1,1 @@
+"""Read the posts of a user's file. Start with `opening.py`."""
