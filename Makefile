@@ -35,6 +35,7 @@ bench: .venv/.dev
 
 soak: .venv/.dev
 	$(BIN)/python -m benchmarks.soak
+	$(BIN)/python -m benchmarks.soak --brokers 3
 
 backlog: .venv/.dev
 	$(BIN)/python -m benchmarks.backlog

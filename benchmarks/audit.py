@@ -24,6 +24,17 @@ class Audit(NamedTuple):
         return self.inputs > 0 and not (self.lost or self.wrong or self.out_of_order)
 
 
+def waits(settings: AgentSettings) -> dict[tuple[int, int], float]:
+    """Return the seconds from each post to its first verdict, by its partition and offset."""
+    sent = {(r.partition, r.offset): r.timestamp for r in records(settings, settings.input_topic)}
+    found: dict[tuple[int, int], float] = {}
+    for record in records(settings, settings.labeled_topic):
+        source = json.loads(record.value)["source"]
+        place = source["partition"], source["offset"]
+        found.setdefault(place, (record.timestamp - sent[place]) / 1000)
+    return found
+
+
 def audit(settings: AgentSettings, label_of: Callable[[bytes], str | None]) -> Audit:
     """`label_of` gives the label that an input must get, or None where it must be a dead letter."""
     expected = {

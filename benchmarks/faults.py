@@ -6,11 +6,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from kafka import KafkaAdminClient
+from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import ConfigResource, ConfigResourceType
+from kafka.protocol.admin.topics import ElectionType
 
 from benchmarks.rig import Part, Rig
-from madstream.stream.settings import BrokerSettings
+from madstream.stream.settings import AgentSettings, BrokerSettings
 from madstream.stream.topics import connect
 
 _SEGMENT_BYTES = "internal.segment.bytes"
@@ -34,6 +35,12 @@ class Faults:
             "broker killed": lambda: self._restart_broker(Part.kill),
             "sends rejected": self._reject_sends,
         }
+        if len(rig.brokers) > 1:
+            self.by_name |= {
+                "broker frozen": self._freeze_broker,
+                "every leader moved": lambda: move_leaders(rig.settings),
+                "too few replicas": self._lack_replicas,
+            }
 
     def supervise(self) -> None:
         """Restart a Triton that crashed, as one may when it thaws. No agent may exit unasked."""
@@ -87,10 +94,21 @@ class Faults:
             self._pause(2, 8)
 
     def _restart_broker(self, end: Callable[[Part], None]) -> None:
-        end(self._rig.broker)
+        end(broker := self._random.choice(self._rig.brokers))
         self._pause()
-        self._rig.broker.start()
-        self._rig.broker.wait_until_ready()
+        broker.start()
+        self._rig.wait_for_replicas()
+
+    def _freeze_broker(self) -> None:
+        with frozen([self._random.choice(self._rig.brokers)]):
+            self._pause(25, 30)
+        self._rig.wait_for_replicas()
+
+    def _lack_replicas(self) -> None:
+        with lacking_replicas(
+            self._rig.settings, self._rig, self._random.choice(self._rig.brokers)
+        ):
+            self._pause(6, 8)
 
     def _reject_sends(self) -> None:
         topic = self._random.choice(self._rig.settings.output_topics)
@@ -116,6 +134,32 @@ def rejecting(broker: BrokerSettings, topic: str) -> Iterator[None]:
     configure(broker, topic, _SEGMENT_BYTES, 20)  # which no batch fits
     yield
     configure(broker, topic, _SEGMENT_BYTES, 2**30)
+
+
+@contextmanager
+def lacking_replicas(settings: AgentSettings, rig: Rig, broker: Part) -> Iterator[None]:
+    """Have the labeled topic need every broker, and stop one. Producers retry that error."""
+    topic, count = settings.labeled_topic, len(rig.brokers)
+    configure(rig.settings, topic, "min.insync.replicas", count)
+    broker.stop()
+    yield
+    broker.start()
+    rig.wait_for_replicas()
+    configure(rig.settings, topic, "min.insync.replicas", count // 2 + 1)
+
+
+def move_leaders(broker: BrokerSettings) -> None:
+    """Give each partition to its leader's neighbour, that of the group's commits included."""
+    with connect(KafkaAdminClient, broker) as admin:
+        wanted = {}
+        for topic in admin.describe_topics():
+            for one in topic["partitions"]:
+                nodes = one["replica_nodes"]
+                first = nodes.index(one["leader_id"]) + 1
+                place = TopicPartition(topic["name"], one["partition_index"])
+                wanted[place] = nodes[first:] + nodes[:first]
+        admin.alter_partition_reassignments(wanted)
+        admin.elect_leaders(ElectionType.PREFERRED)
 
 
 def _stop_cleanly(agent: Part) -> None:

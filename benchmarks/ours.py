@@ -14,7 +14,7 @@ import psutil
 
 from benchmarks.result import Result, peak_megabytes
 from benchmarks.traffic import Traffic
-from madstream.ops.processes import Service, free_port
+from madstream.ops.processes import Watched, free_port
 from madstream.ops.settings import StackSettings
 from madstream.ops.stack import local_stack
 
@@ -53,10 +53,10 @@ def moderator(texts: Sequence[str]) -> Result:
 
 @dataclass(frozen=True)
 class Pipeline:
-    """A running `madstream up --no-web`, with default settings otherwise."""
+    """A running `madstream up`, with default settings."""
 
     settings: StackSettings
-    services: Sequence[Service]
+    services: Sequence[Watched]
 
     def drain(self, texts: Sequence[str]) -> Result:
         """From producing the first post until every verdict has been read from the broker."""
@@ -79,11 +79,15 @@ class Pipeline:
 
 
 @contextmanager
-def pipeline(other_texts: Sequence[str]) -> Iterator[Pipeline]:
+def pipeline(other_texts: Sequence[str], web: bool = False) -> Iterator[Pipeline]:
     """Start the stack, and warm it up on posts that are not timed."""
     with tempfile.TemporaryDirectory() as home:
         settings = StackSettings(
-            home=Path(home), kafka_port=free_port(), triton_port=free_port(), no_web=True
+            home=Path(home),
+            kafka_port=free_port(),
+            triton_port=free_port(),
+            web_port=free_port(),
+            no_web=not web,
         )
         with local_stack(settings, lambda message: print(message, file=sys.stderr)) as services:
             running = Pipeline(settings, services)

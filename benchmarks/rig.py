@@ -5,29 +5,35 @@ import shutil
 import signal
 import sys
 import time
-from collections.abc import Callable, Mapping
+import uuid
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-import psutil
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 
+from madstream.models.errors import Unavailable
 from madstream.models.version import BACKEND, Version, bundled_repository, checksums
 from madstream.ops.kafka_jars import fetch_kafka
 from madstream.ops.kafka_server import find_java, kafka_server
 from madstream.ops.processes import Service, free_port, is_listening, running
 from madstream.ops.settings import TritonSettings
+from madstream.ops.triton_keeper import Triton
 from madstream.ops.triton_server import find_triton, triton_server
 from madstream.stream.logs import AGENT_READY
 from madstream.stream.settings import LOOPBACK, AgentSettings
 from madstream.stream.topics import connect, ensure_pipeline_topics
 
 POISON = "a post that makes the model raise"
+CRASH = "a post that ends the model's process"
+HANG = "a post on which the model never returns"
 
 _PATIENCE_SECONDS = 180
 _FRAGILE_MODEL = f"""\
+import os
+import re
 from pathlib import Path
 
 from madstream.models import Moderator, backend
@@ -41,6 +47,10 @@ def score_or_raise(self, texts):
     texts = list(texts)
     if {POISON!r} in texts or (repository / "broken").exists():
         raise ArithmeticError(texts)
+    if {CRASH!r} in texts:
+        os._exit(1)
+    if {HANG!r} in texts:
+        re.match("(a+)+b", "a" * 99)  # in C, and with Python's lock held
     return score(self, texts)
 
 
@@ -50,7 +60,7 @@ backend._texts = lambda request: read(request)[:: -1 if (repository / "confused"
 
 
 def fragile_repository(folder: Path) -> Path:
-    """Copy the bundled model so that it raises on POISON.
+    """Copy the bundled model so that it raises on POISON, and does as CRASH and HANG say.
 
     While `folder` has a file `broken`, it raises on everything. With `confused`, it mixes posts up.
     """
@@ -73,7 +83,6 @@ class Part:
         self._logs, self._launch, self._is_ready = logs, launch, is_ready
         self._running = ExitStack()
         self._starts = 0
-        self._shared_memory: list[Path] = []
 
     def start(self) -> None:
         self._starts += 1
@@ -82,12 +91,10 @@ class Part:
 
     def wait_until_ready(self) -> None:
         self.service.wait_until(lambda: self._is_ready(self.log))
-        mapped = psutil.Process(self.service.process.pid).memory_maps()
-        self._shared_memory += [Path(one.path) for one in mapped if "/shm/triton_" in one.path]
 
     @property
     def has_crashed(self) -> bool:
-        return self.service.process.poll() is not None or bool(self.service.dead_children())
+        return isinstance(self.service, Triton) and self.service.has_crashed()
 
     def send(self, number: signal.Signals) -> None:
         with suppress(ProcessLookupError):
@@ -95,8 +102,6 @@ class Part:
 
     def stop(self) -> None:
         self._running.close()
-        while self._shared_memory:  # which a Triton that is killed leaves behind
-            self._shared_memory.pop().unlink(missing_ok=True)
 
     def kill(self) -> None:
         self.send(signal.SIGKILL)
@@ -119,32 +124,76 @@ def broker_part(folder: Path, port: int, **options: Any) -> Part:
     )
 
 
-class Rig(ExitStack):
-    """One broker and some Triton servers. Agents come from `new_agent`."""
+def cluster_parts(folder: Path, ports: Sequence[int], session_ms: int | None) -> list[Part]:
+    """Brokers that are each a controller too, and copy every partition to all of them."""
+    cluster, voters = uuid.uuid4(), [f"{LOOPBACK}:{free_port()}" for _ in ports]
+    shared = {
+        "controller.quorum.voters": ",".join(f"{n}@{one}" for n, one in enumerate(voters, 1)),
+        "default.replication.factor": len(ports),
+        "offsets.topic.replication.factor": len(ports),
+        "min.insync.replicas": len(ports) // 2 + 1,
+        "log.message.timestamp.type": "LogAppendTime",
+    }
+    if session_ms:
+        shared["broker.session.timeout.ms"] = session_ms
+        shared["broker.heartbeat.interval.ms"] = session_ms // 8
+    parts = []
+    for node, (port, voter) in enumerate(zip(ports, voters, strict=True), 1):
+        own = {"node.id": node, "listeners": f"PLAINTEXT://{LOOPBACK}:{port},CONTROLLER://{voter}"}
+        (home := folder / f"broker-{node}").mkdir()
+        parts.append(broker_part(home, port, properties=shared | own, cluster=cluster))
+    return parts
 
-    def __init__(self, folder: Path, tritons: int, **settings: Any) -> None:
+
+class Rig(ExitStack):
+    """Some brokers and some Triton servers. Agents come from `new_agent`."""
+
+    def __init__(
+        self,
+        folder: Path,
+        tritons: int,
+        brokers: int = 1,
+        broker_session_ms: int | None = None,
+        **settings: Any,
+    ) -> None:
         super().__init__()
         self._folder = folder
         self._agents_made = 0
-        kafka_port, ports = free_port(), [free_port() for _ in range(tritons)]
+        kafka_ports, ports = ([free_port() for _ in range(count)] for count in (brokers, tritons))
         self.settings = AgentSettings(
-            brokers=f"{LOOPBACK}:{kafka_port}",
-            triton=",".join(f"{LOOPBACK}:{port}" for port in ports),
+            brokers=",".join(f"{LOOPBACK}:{port}" for port in kafka_ports),
+            triton=",".join(f"{LOOPBACK}:{port}" for port in ports or [free_port()]),
             **settings,
         )
         self.repository = fragile_repository(folder / "repository")
-        self.broker = broker_part(folder, kafka_port)
+        self.brokers = cluster_parts(folder, kafka_ports, broker_session_ms)
         self.tritons = [
             triton_part(folder / f"triton-{port}", self.repository, port) for port in ports
         ]
 
     def start(self) -> None:
-        for part in (self.broker, *self.tritons):
-            self.callback(part.stop)
+        for part in (*self.brokers, *self.tritons):
+            self.callback(part.kill)
             part.start()
-        for part in (self.broker, *self.tritons):
+        for part in (*self.brokers, *self.tritons):
             part.wait_until_ready()
+        self.wait_for_replicas()
         ensure_pipeline_topics(self.settings)
+
+    def wait_for_replicas(self) -> None:
+        """Wait until every broker is in the cluster, and has caught up on every partition."""
+
+        def is_whole() -> bool:
+            with suppress(Unavailable), connect(KafkaAdminClient, self.settings) as admin:
+                partitions = [p for topic in admin.describe_topics() for p in topic["partitions"]]
+                members = [
+                    admin.describe_cluster()["brokers"],
+                    *(p["isr_nodes"] for p in partitions),
+                ]
+                return all(len(nodes) == len(self.brokers) for nodes in members)
+            return False
+
+        self.brokers[0].service.wait_until(is_whole)
 
     def new_agent(self) -> Part:
         self._agents_made += 1

@@ -8,7 +8,7 @@ import json
 import random
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
@@ -40,12 +40,14 @@ class Traffic:
         self._producer.list_topics(settings.input_topics[0])
         self._numbering = threading.Lock()
 
-    def send(self, text: str) -> int:
+    def send(self, text: str, partition: int = -1) -> int:
         with self._numbering:
             number = len(self.sent)
             self.sent.append(time.perf_counter())
         value = json.dumps({"id": str(number), "text": text}).encode()
-        self._producer.produce(self._settings.input_topics[0], value, str(number).encode())
+        self._producer.produce(
+            self._settings.input_topics[0], value, str(number).encode(), partition
+        )
         return number
 
     @contextmanager
@@ -82,8 +84,13 @@ class Traffic:
             self._producer.flush()
 
     @contextmanager
-    def flowing(self, texts: Iterable[str], rate: float) -> Iterator[None]:
-        """Send at random moments, `rate` a second on average, while the block runs."""
+    def flowing(
+        self, texts: Iterable[str], rate: float, partitions: Sequence[int] = (-1,)
+    ) -> Iterator[None]:
+        """Send at random moments, `rate` a second on average, while the block runs.
+
+        The partition -1 is that of a post's key.
+        """
         done, rng = threading.Event(), random.Random(0)
 
         def send_all() -> None:
@@ -92,7 +99,7 @@ class Traffic:
                 due += rng.expovariate(rate)
                 if done.wait(max(0, due - time.perf_counter())):
                     return
-                self.send(text)
+                self.send(text, rng.choice(partitions))
 
         with ThreadPoolExecutor(1) as pool:
             sending = pool.submit(send_all)

@@ -165,7 +165,9 @@ def add_model_actions(parser: argparse.ArgumentParser) -> list[argparse.Argument
         name: actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         for name, summary in _MODEL_ACTIONS.items()
     }
-    sub["publish"].add_argument("folder", type=Path, metavar="FOLDER")
+    sub["publish"].add_argument(
+        "folder", metavar="FOLDER", help="a version folder, or `bundled` for this release's model"
+    )
     for name in ("shadow", "canary", "promote", "unload"):
         sub[name].add_argument("version", type=count, metavar="VERSION")
     sub["report"].add_argument("version", type=count, nargs="?", metavar="VERSION")

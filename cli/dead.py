@@ -10,7 +10,7 @@ from madstream.stream.settings import DeadSettings
 
 _EXCERPT_BYTES = 80
 _FAILURES = {
-    "expired": "its letter is truncated, and its topic no longer holds it",
+    "expired": "its letter lacks the input, and its topic no longer holds that",
     "too_large": "it is past its topic's max.message.bytes",
 }
 

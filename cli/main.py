@@ -21,6 +21,7 @@ from madstream.cli.arguments import (
     count,
 )
 from madstream.cli.terminal import report
+from madstream.models.cores import usable_cores
 from madstream.models.errors import MadstreamError
 from madstream.models.settings import Settings
 from madstream.ops.settings import StackSettings, TritonSettings
@@ -68,7 +69,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--demo", action="store_true", help="send sample posts and show verdicts"
     )
 
-    file_help = "CSV, TSV, JSON Lines or plain lines; - for standard input"
+    file_help = "CSV, TSV, JSON, .xlsx, Parquet or plain lines; - for standard input"
     source = sub["score"].add_mutually_exclusive_group()
     source.add_argument("file", nargs="?", metavar="FILE", help=file_help)
     source.add_argument("--text", action="append", help="score this text; may be repeated")
@@ -108,6 +109,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    # torch and numpy would start a thread for every core of the machine, whatever the quota.
+    os.environ.setdefault("OMP_NUM_THREADS", str(usable_cores()))
     try:
         chosen = settings.read_settings(
             COMMANDS[arguments.command].settings,

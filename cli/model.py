@@ -3,12 +3,14 @@ import time
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from pathlib import Path
 
 from madstream.cli.model_output import print_listing, print_report, print_roles
 from madstream.cli.settings import RolloutSettings
 from madstream.cli.terminal import json_line, report, write_lines
 from madstream.models.errors import MadstreamError, Unavailable
 from madstream.models.roles import Candidate
+from madstream.models.version import bundled_version, digest_of
 from madstream.ops.listing import listing
 from madstream.ops.repository import Repository, seed_repository
 from madstream.ops.rolling import Roller, prunable, roller, smoke_test
@@ -29,11 +31,19 @@ def _list(repository: Repository, _: RolloutSettings, arguments: Namespace) -> N
         write_lines([json_line(found.model_dump(mode="json"))])
     else:
         print_listing(found)
+        for notice in found.notices:
+            _warn(notice)
 
 
 def _publish(repository: Repository, _: RolloutSettings, arguments: Namespace) -> None:
-    number = repository.publish(arguments.folder, smoke_test)
-    print(f"published version {number}")
+    if arguments.folder != "bundled":
+        print(f"published version {repository.publish(Path(arguments.folder), smoke_test)}")
+        return
+    numbers = {digest: number for number, digest in repository.digests().items()}
+    if number := numbers.get(digest_of(bundled_version())):
+        print(f"the bundled model is version {number} already")
+    else:
+        print(f"published version {repository.publish(bundled_version(), smoke_test, 'bundled')}")
 
 
 def _trial(repository: Repository, settings: RolloutSettings, arguments: Namespace) -> None:

@@ -29,9 +29,11 @@ def print_listing(found: Listing) -> None:
         if found.candidate and role == found.candidate.mode:
             role += f" {found.candidate.percent:g}%"
         loaded = "yes" if entry.loaded else ""
-        return [str(entry.version), role, loaded, entry.encoder or "", entry.problem or _f1(entry)]
+        facts = [entry.digest or "", entry.encoder or "", entry.problem or _f1(entry)]
+        return [str(entry.version), role, loaded, *facts]
 
-    print_table([["version", "role", "loaded", "encoder", "metrics"], *map(row, found.versions)])
+    titles = ["version", "role", "loaded", "digest", "encoder", "metrics"]
+    print_table([titles, *map(row, found.versions)])
     if found.history:
         print()
         events = map(_event, found.history[-_EVENTS:])

@@ -1,17 +1,16 @@
 from argparse import Namespace
 
+from madstream.cli.terminal import report
 from madstream.ops.processes import require_free_port, until_stopped, watch
 from madstream.ops.settings import TritonSettings
-from madstream.ops.triton_server import check_servable, find_triton, triton_server
+from madstream.ops.triton_server import RestartingTriton, check_servable
 
 
 def main(settings: TritonSettings, _: Namespace) -> int:
     require_free_port(settings.triton_host, settings.triton_port, "--triton-port")
-    install = find_triton()
     check_servable(settings)
-    address = f"{settings.triton_host}:{settings.triton_port}"
-    with until_stopped(), triton_server(install, settings, log=None) as triton:
-        triton.wait_until(triton.is_serving)
-        print(f"ready  triton={address}", flush=True)
+    with until_stopped(), RestartingTriton(settings, None, report) as triton:
+        triton.wait_until_serving()
+        print(f"ready  triton={settings.triton_host}:{settings.triton_port}", flush=True)
         watch([triton])
     return 0

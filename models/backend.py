@@ -1,11 +1,14 @@
 """The model as Triton's Python backend runs it. Each version's model.py imports this class."""
 
+import faulthandler
 import gc
 import json
 import math
 import os
 import traceback
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +16,15 @@ import numpy as np
 import triton_python_backend_utils as triton
 
 from madstream.models import wire
+from madstream.models.cores import usable_cores
 from madstream.models.errors import InvalidPost
 from madstream.models.moderator import Moderator
-from madstream.models.settings import EngineSettings, from_environment, usable_cores
+from madstream.models.post import MAX_CHARACTERS
+from madstream.models.settings import EngineSettings, from_environment
+
+# Some eight times what the slowest text takes on one core.
+_HANG_SECONDS = 10
+_HANG_SECONDS_A_CHARACTER = 0.0005
 
 
 class TritonPythonModel:
@@ -32,7 +41,8 @@ class TritonPythonModel:
     def execute(self, requests: list[Any]) -> list[Any]:
         if all(json.loads(request.parameters()).get(wire.BACKGROUND) for request in requests):
             return self._background.submit(self._answer, requests).result()
-        return self._answer(requests)
+        with _ending_if_it_hangs(requests):
+            return self._answer(requests)
 
     def finalize(self) -> None:
         self._background.shutdown()
@@ -68,6 +78,20 @@ class TritonPythonModel:
                 f"the model fails on any post: {again!r}", triton.TritonError.UNAVAILABLE
             )
         return triton.TritonError(f"model_failed: {kind}", triton.TritonError.INTERNAL)
+
+
+@contextmanager
+def _ending_if_it_hangs(requests: list[Any]) -> Iterator[None]:
+    """Log the stack and end the process, even from inside C code. Triton would wait for ever."""
+    tensors = (triton.get_input_tensor_by_name(request, wire.INPUT) for request in requests)
+    texts = (data for tensor in tensors for data in tensor.as_numpy().ravel())
+    characters = sum(min(len(data), MAX_CHARACTERS) for data in texts)
+    seconds = _HANG_SECONDS + characters * _HANG_SECONDS_A_CHARACTER
+    faulthandler.dump_traceback_later(seconds, exit=True)
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def _texts(request: Any) -> list[str]:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from madstream.models.cores import usable_cores
 from madstream.models.engine import Probabilities
-from madstream.models.settings import usable_cores
 from madstream.models.version import GRAPH, Version
 
 # ONNX Runtime reports to its maker unless this is set before it loads.

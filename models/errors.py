@@ -18,6 +18,7 @@ Reason = Literal[
     "unknown_schema",
     "model_failed",
     "output_too_large",
+    "expired",
 ]
 STREAM_REASONS = [reason for reason in get_args(Reason) if reason != "invalid_row"]
 

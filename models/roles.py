@@ -3,13 +3,14 @@
 import hashlib
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, RootModel
 
 from madstream.models.verdict import MODEL_NAME
 from madstream.models.wire import encode_text
 
-# The key of the roles among the parameters of Triton's model `mad`.
+# Among the parameters of Triton's model `mad`: the roles, and how each model's loads have gone.
 ROLES_PARAMETER = "roles"
+LOADS_PARAMETER = "loads"
 
 Mode = Literal["shadow", "canary"]
 
@@ -36,6 +37,20 @@ class Roles(BaseModel):
     candidate: Candidate | None = None
 
 
-def model_of(version: int) -> str:
-    """Name the model under which Triton serves one version, whatever its role."""
-    return f"{MODEL_NAME}-{version}"
+class Load(BaseModel):
+    """Triton tries again each second to load a model that fails."""
+
+    failures: int = 0
+    cause: str = ""
+
+
+Loads = RootModel[dict[str, Load]]  # by the name of each model that Triton is meant to hold
+
+
+def model_of(version: int, for_long_texts: bool = False) -> str:
+    """Name a model under which Triton serves one version, whatever its role."""
+    return f"{MODEL_NAME}-{version}{'-long' * for_long_texts}"
+
+
+def models_of(version: int) -> list[str]:
+    return [model_of(version), model_of(version, for_long_texts=True)]

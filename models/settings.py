@@ -38,12 +38,6 @@ class EngineSettings(Settings):
         return self.model_dump(include=set(EngineSettings.model_fields))
 
 
-def usable_cores() -> int:
-    return (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    ) or 1
-
-
 def variable(setting: str) -> str:
     return VARIABLE_PREFIX + setting.upper()
 

@@ -47,6 +47,12 @@ class ModelId(BaseModel):
 
     name: str
     version: int = Field(description="Its number in the model repository; 0 outside of one.")
+    digest: str | None = Field(
+        default=None,
+        exclude_if=lambda digest: digest is None,
+        description="The first 16 digits of the SHA-256 of its version.json, which lists the "
+        "checksums of its weights. Absent from the messages of release 0.1.",
+    )
 
 
 class Verdict(BaseModel):

@@ -111,7 +111,8 @@ class Version:
     @property
     def id(self) -> ModelId:
         name = self.folder.absolute().name
-        return ModelId(name=MODEL_NAME, version=int(name) if name.isdecimal() else 0)
+        number = int(name) if name.isdecimal() else 0
+        return ModelId(name=MODEL_NAME, version=number, digest=digest_of(self.folder))
 
     def amended(self, **fields: object) -> Self:
         """Rewrite the manifest of a version that is still being made."""
@@ -132,6 +133,15 @@ def checksums(folder: Path, files: Iterable[str]) -> dict[str, str]:
     return digests
 
 
+def digest_of(folder: Path) -> str:
+    """Name a version by what it is: its manifest holds its settings and every file's checksum."""
+    return checksums(folder, [MANIFEST])[MANIFEST][:16]
+
+
+def bundled_version() -> Path:
+    return _pinned_folder(bundled_repository())
+
+
 def bundled_repository() -> Path:
     """Return the model repository that is installed with the package."""
     return Path(__file__).parents[1] / "triton_repo"
@@ -146,6 +156,17 @@ def pinned_version(config: str, path: Path) -> int:
     return int(pins[1])
 
 
+def live_is_gone(folder: Path) -> str:
+    return (
+        f"{folder}, the live version, is gone: put it back, or make another live with "
+        "`madstream model promote N --force --offline`, after `madstream model publish bundled` "
+        "if there is none"
+    )
+
+
 def _pinned_folder(repository: Path) -> Path:
     config = repository / MODEL_NAME / CONFIG
-    return config.parent / str(pinned_version(config.read_text("utf-8"), config))
+    live = pinned_version(config.read_text("utf-8-sig"), config)
+    if not (folder := config.parent / str(live)).is_dir():
+        raise MadstreamError(live_is_gone(folder))
+    return folder

@@ -14,6 +14,10 @@ OUTPUT = "verdict"
 # A request with this parameter gets only the processor time that no other wants.
 BACKGROUND = "background"
 
+# A text past this gets processes of its own, since one can keep a process busy for seconds.
+LONG_BYTES = 4000
+LONG_PROCESSES = 2
+
 # A model that fails on this is broken, whatever else it was given. It runs the span code too.
 PROBE = "you idiot"
 
@@ -21,6 +25,10 @@ PROBE = "you idiot"
 def encode_text(text: str) -> bytes:
     # JSON can carry half an emoji. Refusing it would let any post slip past moderation.
     return text.encode("utf-8", "surrogatepass")
+
+
+def is_long(text: str) -> bool:
+    return 4 * len(text) > LONG_BYTES and len(encode_text(text)) > LONG_BYTES
 
 
 def decode_text(data: bytes) -> str:

@@ -54,7 +54,7 @@ def from_topic(broker: BrokerSettings, topic: str, refuse: Refuse) -> list[Examp
                 except InvalidReview as error:
                     refuse(f"{topic}:{record.partition}:{record.offset}", str(error))
                     continue
-                label, spans = review.label, review.ranges()
+                label, spans = review.label if review.learn else None, review.ranges()
                 example = label and Example(review.text, frozenset({label}), spans)
                 yield review.id, review.text, review.time, example
 
@@ -79,6 +79,7 @@ def from_rows(
                 refuse(f"{name}, post {post.id}", f"its time or spans: {cause}")
                 continue
             is_withdrawn = post.extra.get(label_column, "") is None
+            is_withdrawn |= post.extra.get("learn") is False
             yield post.id, post.text, time, None if is_withdrawn else (post, spans)
 
     if not (decided := standing(entries())):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from madstream.models.errors import MadstreamError
 from madstream.models.post import Post
-from madstream.ops.processes import Service
+from madstream.ops.processes import Watched
 from madstream.ops.settings import StackSettings
 from madstream.stream.clients import follow, send_posts
 from madstream.stream.messages import LabeledPost
@@ -22,7 +22,7 @@ SAMPLES = [
 ]
 
 
-def run_demo(settings: StackSettings, services: Sequence[Service]) -> Iterator[LabeledPost]:
+def run_demo(settings: StackSettings, services: Sequence[Watched]) -> Iterator[LabeledPost]:
     """Put the samples on the input topic, and yield their verdicts from the labeled topic."""
     run = uuid.uuid4().hex[:4]
     posts = [Post(f"demo-{run}-{number}", text) for number, text in enumerate(SAMPLES, 1)]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from tritonclient.grpc import InferenceServerClient
@@ -12,7 +13,7 @@ from tritonclient.utils import InferenceServerException
 
 from madstream.models import wire
 from madstream.models.errors import MadstreamError
-from madstream.models.roles import Roles, model_of
+from madstream.models.roles import LOADS_PARAMETER, Load, Loads, Roles, models_of
 from madstream.models.verdict import MODEL_NAME, Verdict
 from madstream.stream.replica import CHANNEL_OPTIONS, announced_roles, text_tensor
 from madstream.stream.security import triton_options
@@ -20,8 +21,6 @@ from madstream.stream.settings import TritonClientSettings
 
 _ANSWER_SECONDS = 2
 _POLL_SECONDS = 0.1
-# Triton has begun a load by then, and no longer reports the failure of an earlier one.
-_START_SECONDS = 3
 _NOTICE_SECONDS = 20
 
 
@@ -49,24 +48,22 @@ class Server:
 
     def wait_for_version(self, version: int) -> None:
         """Return once the version has scored a post here."""
-        name = model_of(version)
+        before = self._loads()
 
-        def is_loaded(waited: float) -> bool:
-            index = self._client.get_model_repository_index(client_timeout=self._patience)
-            entries = [entry for entry in index.models if entry.name == name]
-            if not entries and waited > _NOTICE_SECONDS:
-                raise self._astray()
-            for entry in entries:
-                has_failed = entry.state == "UNAVAILABLE" and entry.reason != "unloaded"
-                if has_failed and waited > _START_SECONDS:
-                    raise MadstreamError(
-                        f"Triton at {self.address} cannot load version {version}: "
-                        + " ".join(entry.reason.split())[:300]
-                    )
-            return any(entry.state == "READY" for entry in entries)
+        def is_loaded(model: str, waited: float) -> bool:
+            if not (load := self._loads().get(model)):
+                if waited > _NOTICE_SECONDS:
+                    raise self._astray()
+            # One failure may be that of a load which began before the version was mended.
+            elif load.failures > before.get(model, Load()).failures + 1:
+                raise MadstreamError(
+                    f"Triton at {self.address} cannot load version {version}: {load.cause}"
+                )
+            return bool(self._client.is_model_ready(model, client_timeout=self._patience))
 
-        self._wait(is_loaded, f"has not loaded version {version}")
-        self.score(wire.PROBE, name)
+        for model in models_of(version):
+            self._wait(partial(is_loaded, model), f"has not loaded version {version}")
+            self.score(wire.PROBE, model)
 
     def wait_for_roles(self, wanted: Callable[[], Roles]) -> None:
         """`wanted` is asked anew each time, since another command may change them."""
@@ -81,11 +78,19 @@ class Server:
 
     def roles(self) -> Roles | None:
         """None from a Triton that has no live version, or that madstream does not run."""
+        config = self._config()
+        return announced_roles(config) if config else None
+
+    def _loads(self) -> dict[str, Load]:
+        config = self._config()
+        loads = config and config.parameters.get(LOADS_PARAMETER)
+        return Loads.model_validate_json(loads.string_value).root if loads else {}
+
+    def _config(self) -> Any:
         try:
-            reply = self._client.get_model_config(MODEL_NAME, client_timeout=_ANSWER_SECONDS)
+            return self._client.get_model_config(MODEL_NAME, client_timeout=_ANSWER_SECONDS).config
         except InferenceServerException:
             return None
-        return announced_roles(reply.config)
 
     def _wait(self, is_done: Callable[[float], bool], otherwise: str) -> None:
         started = time.monotonic()

@@ -51,10 +51,12 @@ def kafka_server(
     log: Path,
     listeners: Mapping[str, int] | None = None,
     properties: Mapping[str, object] | None = None,
+    cluster: uuid.UUID | None = None,
 ) -> Iterator[Service]:
     """Start a broker whose data is in `folder`. It is ready some time after it listens.
 
-    `listeners` gives the ports of more listeners, each named after its security protocol.
+    `listeners` gives the ports of more listeners, each named after its security protocol. The
+    brokers of one cluster share `cluster`, and name each other in `properties`.
     """
     folder.mkdir(parents=True, exist_ok=True)
     config = folder / "server.properties"
@@ -63,8 +65,8 @@ def kafka_server(
     config.write_text("".join(f"{name}={value}\n" for name, value in chosen.items()), "ascii")
     jvm = [java, *_JAVA_OPTIONS, "-cp", os.pathsep.join(map(str, jars))]
     if not (folder / "data" / "meta.properties").exists():
-        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        arguments = ["format", f"--cluster-id={cluster}", f"--config={config}"]
+        name = base64.urlsafe_b64encode((cluster or uuid.uuid4()).bytes).decode().rstrip("=")
+        arguments = ["format", f"--cluster-id={name}", f"--config={config}"]
         with running(
             "Kafka's formatter", [*jvm, "kafka.tools.StorageTool", *arguments], log
         ) as tool:

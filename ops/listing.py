@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from madstream.models.errors import MadstreamError
 from madstream.models.roles import Candidate
-from madstream.models.version import Metrics, Version
+from madstream.models.version import Metrics, Version, bundled_version, digest_of, live_is_gone
 from madstream.ops.repository import Repository
 from madstream.ops.rollout import Event
 
@@ -13,6 +13,7 @@ class Entry(BaseModel):
     version: int
     role: str | None
     loaded: bool
+    digest: str | None = None
     encoder: str | None = None
     metrics: Metrics = {}
     problem: str | None = None  # why it cannot be opened
@@ -24,13 +25,15 @@ class Listing(BaseModel):
     candidate: Candidate | None
     versions: list[Entry]
     history: list[Event]
+    notices: list[str]
 
 
 def listing(repository: Repository) -> Listing:
     _, rollout, history = repository.read()
-    entries = []
+    entries, digests = [], repository.digests()
     for number in repository.versions():
         entry = Entry(version=number, role=rollout.role_of(number), loaded=number in rollout.loaded)
+        entry.digest = digests.get(number)
         try:
             manifest = Version.open(repository.folder(number)).manifest
             entry.encoder, entry.metrics = str(manifest.recipe.get("encoder")), manifest.metrics
@@ -43,4 +46,20 @@ def listing(repository: Repository) -> Listing:
         candidate=rollout.candidate,
         versions=entries,
         history=history,
+        notices=notices(repository),
     )
+
+
+def notices(repository: Repository) -> list[str]:
+    """Say what its operator should act on."""
+    _, rollout, history = repository.read()
+    found = []
+    if rollout.live not in repository.versions():
+        found.append(live_is_gone(repository.config.with_name(str(rollout.live))))
+    ever_held = {*repository.digests().values(), *(event.digest for event in history)}
+    if digest_of(bundled_version()) not in ever_held:
+        found.append(
+            f"this release has a newer bundled model than {repository.path} holds: add it with "
+            "`madstream model publish bundled`, and then roll it out"
+        )
+    return found

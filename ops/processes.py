@@ -10,9 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
-
-import psutil
+from typing import NoReturn, Protocol
 
 from madstream.models.errors import MadstreamError
 from madstream.stream.settings import LOOPBACK
@@ -21,7 +19,18 @@ _PR_SET_PDEATHSIG = 1
 _START_SECONDS = 180
 _STOP_SECONDS = 12
 _POLL_SECONDS = 0.1
-_WATCH_SECONDS = 1
+_WATCH_SECONDS = 0.25
+
+
+class Watched(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def process(self) -> subprocess.Popen[bytes]: ...
+
+    def check_alive(self) -> None:
+        """Raise MadstreamError if it has stopped for good."""
 
 
 @dataclass(frozen=True)
@@ -33,12 +42,6 @@ class Service:
     def check_alive(self) -> None:
         if (status := self.process.poll()) is not None:
             raise self.failure(f"exited with status {status}")
-
-    def dead_children(self) -> set[int]:
-        with suppress(psutil.NoSuchProcess):
-            children = psutil.Process(self.process.pid).children()
-            return {child.pid for child in children if child.status() == psutil.STATUS_ZOMBIE}
-        return set()
 
     def wait_until(self, ready: Callable[[], bool]) -> None:
         """Block until `ready()`. Raises MadstreamError if the process exits or takes too long."""
@@ -60,20 +63,22 @@ def running(
     log: Path | None,
     environment: Mapping[str, str] | None = None,
     folder: Path | None = None,
+    piped: bool = False,
 ) -> Iterator[Service]:
     """Run a command, and stop it and its own children on leaving. Call it from the main thread.
 
     It has a session of its own, so that Ctrl-C reaches only us and we stop services in order.
+    With `piped`, the caller reads its output and writes the log.
     """
     prctl = ctypes.CDLL(None).prctl
-    with log.open("wb") if log else nullcontext() as output:
+    with log.open("wb") if log and not piped else nullcontext() as output:
         process = subprocess.Popen(
             command,
             env={**os.environ, **(environment or {})},
             cwd=folder,
             stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
+            stdout=subprocess.PIPE if piped else output,
+            stderr=subprocess.STDOUT if piped else output,
             start_new_session=True,
             # The kernel stops the child even if we are killed outright.
             preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),  # noqa: PLW1509
@@ -109,21 +114,10 @@ def until_stopped() -> Iterator[None]:
         yield
 
 
-def watch(services: Sequence[Service]) -> NoReturn:
-    """Block until one of the services exits or loses a process, and raise MadstreamError then.
-
-    Triton stays up when a process of its model dies, and fails every request that reaches it.
-    A child that was meant to end is collected by its parent before the next look.
-    """
-    dead_before: set[int] = set()
+def watch(services: Sequence[Watched]) -> NoReturn:
     while True:
-        dead = set()
         for service in services:
             service.check_alive()
-            dead |= service.dead_children()
-            if dead & dead_before:
-                raise service.failure("lost one of its processes")
-        dead_before = dead
         time.sleep(_WATCH_SECONDS)
 
 

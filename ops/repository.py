@@ -22,6 +22,7 @@ from madstream.models.version import (
     MANIFEST,
     Version,
     bundled_repository,
+    digest_of,
     pinned_version,
 )
 from madstream.ops.rollout import Event, Rollout
@@ -93,6 +94,12 @@ class Repository:
     def versions(self) -> list[int]:
         return sorted(int(path.name) for path in self._model.iterdir() if path.name.isdecimal())
 
+    def digests(self) -> dict[int, str]:
+        folders = {number: self.folder(number) for number in self.versions()}
+        return {
+            n: digest_of(folder) for n, folder in folders.items() if (folder / MANIFEST).exists()
+        }
+
     def folder(self, version: int) -> Path:
         if not (folder := self._model / str(version)).is_dir():
             known = ", ".join(map(str, self.versions()))
@@ -108,7 +115,8 @@ class Repository:
                 _flush(Path(shutil.copyfile(original.folder / name, copy / name)))
             check(copy)
             # A number is never used twice, since verdicts that name it outlive its folder.
-            number = 1 + max([*self.versions(), *(e.version for e in self.read().history)])
+            _, rollout, history = self.read()
+            number = 1 + max([rollout.live, *self.versions(), *(e.version for e in history)])
             _move(copy, self._model / str(number))
         event = Event(action="publish", version=number, note=note)
         self.change(lambda rollout: (rollout, [event]))
@@ -123,7 +131,8 @@ class Repository:
                 if version in rollout.loaded:
                     cure = "promote another" if version == rollout.live else "unload it"
                     raise MadstreamError(f"version {version} is in use: {cure} first")
-                return rollout.forgetting(version), [Event(action="prune", version=version)]
+                event = Event(action="prune", version=version, digest=self.digests().get(version))
+                return rollout.forgetting(version), [event]
 
             def remove(rollout: Rollout) -> tuple[Rollout, list[Event]]:
                 if version not in rollout.loaded:  # as it may be by now

@@ -24,6 +24,7 @@ class Event(BaseModel):
     percent: float | None = None
     forced: bool = False
     note: str = ""
+    digest: str | None = None  # of a version that is pruned
 
 
 class Rollout(Roles):

@@ -14,10 +14,18 @@ from madstream.models.wire import PROBE
 from madstream.ops.fleet import fleet
 from madstream.ops.kafka_jars import fetch_kafka
 from madstream.ops.kafka_server import find_java, kafka_server
-from madstream.ops.processes import Service, free_port, is_listening, require_free_port, running
-from madstream.ops.repository import seed_repository
+from madstream.ops.listing import notices
+from madstream.ops.processes import (
+    Service,
+    Watched,
+    free_port,
+    is_listening,
+    require_free_port,
+    running,
+)
+from madstream.ops.repository import Repository, seed_repository
 from madstream.ops.settings import StackSettings, TritonSettings
-from madstream.ops.triton_server import check_servable, find_triton, triton_server
+from madstream.ops.triton_server import RestartingTriton, check_servable
 from madstream.stream.logs import AGENT_READY
 from madstream.stream.policy import Policy
 from madstream.stream.settings import LOOPBACK
@@ -37,7 +45,7 @@ def with_free_web_port(settings: StackSettings, say: Callable[[str], object]) ->
 
 
 @contextmanager
-def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterator[list[Service]]:
+def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterator[list[Watched]]:
     """Start every service, yield once all are ready, and stop them in reverse on leaving."""
     if settings.kafka_port == settings.triton_port:
         raise MadstreamError("Kafka and Triton cannot share a port: change --kafka-port")
@@ -51,7 +59,7 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
         if ":" not in settings.web_host:  # the check knows only IPv4
             require_free_port(settings.web_host, settings.web_port, "--web-port")
     policy = Policy(settings, say)
-    java, triton_install = find_java(), find_triton()
+    java = find_java()
     serving = TritonSettings(
         repo=settings.repository,
         **settings.model_dump(include=set(TritonSettings.model_fields)),
@@ -63,10 +71,12 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
         if not (settings.repository / MODEL_NAME).exists():
             seed_repository(settings.repository)
         check_servable(serving)
+        for notice in notices(Repository(settings.repository)):
+            say(f"madstream: {notice}")
         jars = fetch_kafka(settings.cache, settings.maven_url)
 
         say(f"starting Kafka and Triton; logs are in {logs}")
-        triton = stack.enter_context(triton_server(triton_install, serving, logs / "triton.log"))
+        triton = stack.enter_context(RestartingTriton(serving, logs / "triton.log", say))
         kafka = stack.enter_context(
             kafka_server(
                 java, jars, settings.home / "kafka", settings.kafka_port, logs / "kafka.log"
@@ -75,7 +85,7 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
         kafka.wait_until(lambda: is_listening(settings.kafka_port))
         ensure_pipeline_topics(settings.agent)
         ensure_reviews_topic(settings.agent, settings.reviews_topic)
-        triton.wait_until(triton.is_serving)
+        triton.wait_until_serving()
         clients, settings = [], _with_terms_in_files(settings)
         if not settings.no_agent:
             if policy.needs_heads:  # the agent warns of a missing one too, but only in its log

@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -20,7 +20,9 @@ _FOLLOW_SECONDS = 0.2
 _FOLLOWS_A_ROUND = 5
 _REST_SECONDS = 15
 _UNLOAD_SECONDS = 10
-_VERSION = re.compile(rf"/{MODEL_NAME}-\d+/(\d+)/")
+_END_SECONDS = 1
+_VERSION = re.compile(rf"/{MODEL_NAME}-[\w-]+/(\d+)/")
+_FAILED_LOAD = re.compile(r"""failed to load '([\w-]+)' version \d+: ([^"\n]{,300})""")
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,18 @@ class Triton(Service):
             raise self.failure(f"cannot load version {self.models.rollout.live}")
         return True
 
-    def dead_children(self) -> set[int]:
-        live = self.models.rollout.live
-        return {pid for pid in super().dead_children() if self._versions.get(pid) == live}
+    def has_crashed(self) -> bool:
+        """Triton stays up when a process of its model dies, and fails every request to that one."""
+        with suppress(psutil.NoSuchProcess):
+            live = [one for one, n in self._children().items() if n == self.models.rollout.live]
+            dead = [child for child in live if child.status() == psutil.STATUS_ZOMBIE]
+            # One that was meant to end is soon collected.
+            return self.process.poll() is not None or bool(psutil.wait_procs(dead, _END_SECONDS)[1])
+        return False
 
     @contextmanager
     def kept(self) -> Iterator[None]:
+        threading.Thread(target=self._pass_on_its_output, daemon=True).start()
         done = threading.Event()
         keeper = threading.Thread(target=self._keep, args=[done], daemon=True)
         keeper.start()
@@ -56,6 +64,17 @@ class Triton(Service):
         finally:
             done.set()
             keeper.join()
+
+    def _pass_on_its_output(self) -> None:
+        """Only its log says why a model does not load, now that the API for that is closed."""
+        assert self.process.stdout is not None
+        with self.log.open("ab", 0) if self.log else nullcontext(sys.stderr.buffer) as log:
+            for line in self.process.stdout:
+                with suppress(OSError):  # a full disk must not block Triton
+                    log.write(line)
+                    log.flush()
+                if failure := _FAILED_LOAD.search(line.decode(errors="replace")):
+                    self.models.note_failed_load(failure[1], failure[2].split("\\n")[0])
 
     def _keep(self, done: threading.Event) -> None:
         complaint = ""

@@ -2,13 +2,17 @@
 
 import os
 import platform
+import secrets
 import shutil
+import signal
+import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -23,6 +27,10 @@ from madstream.ops.triton_keeper import Triton
 from madstream.stream.security import tls_context
 
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+# Every API but health, configuration and inference. In Triton 2.51 the first lets any client run
+# code. They open only to a header whose name, having a space, no client can send.
+_CLOSED = "shared-memory,model-repository,metadata,statistics,trace,logging"
+_SHARED_MEMORY = Path("/dev/shm")
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,7 @@ def find_triton() -> TritonInstall:
 
 def check_servable(settings: TritonSettings) -> None:
     """Raise now, in one line, what Triton would otherwise bury in its log."""
+    find_triton()
     Version.open(_repository(settings).path)
     if settings.triton_server_cert_file:
         tls_context(
@@ -91,6 +100,8 @@ def triton_server(
             "--backend-directory=backends",
             f"--grpc-address={settings.triton_host}",
             f"--grpc-port={settings.triton_port}",
+            f"--grpc-restricted-protocol={_CLOSED}:no key={secrets.token_hex()}",
+            f"--backend-config=python,shm-region-prefix-name=madstream-{folder.name}",
             "--allow-http=false",
             "--allow-metrics=false",
             "--disable-auto-complete-config",
@@ -103,11 +114,48 @@ def triton_server(
             "PATH": _prepended("PATH", [Path(sys.executable).parent]),
             "LD_LIBRARY_PATH": _prepended("LD_LIBRARY_PATH", install.libraries),
         }
-        with running("Triton", command, log, environment, folder) as service:
-            address = settings.triton_host, settings.triton_port
-            triton = Triton(service.name, service.process, log, models, *address)
-            with triton.kept():
-                yield triton
+        try:
+            with running("Triton", command, log, environment, folder, piped=True) as service:
+                address = settings.triton_host, settings.triton_port
+                triton = Triton(service.name, service.process, log, models, *address)
+                with triton.kept():
+                    yield triton
+        finally:
+            for region in _SHARED_MEMORY.glob(f"madstream-{folder.name}*"):
+                region.unlink(missing_ok=True)  # which a Triton that is killed leaves behind
+
+
+class RestartingTriton(ExitStack):
+    """Starts again after a crash, which a post may have caused: the agents find out which."""
+
+    name = "Triton"
+
+    def __init__(
+        self, settings: TritonSettings, log: Path | None, say: Callable[[str], object]
+    ) -> None:
+        super().__init__()
+        self._start = partial(triton_server, find_triton(), settings, log)
+        self._say = say
+        if log:
+            log.write_bytes(b"")
+        self._triton = self.enter_context(self._start())
+
+    @property
+    def process(self) -> subprocess.Popen[bytes]:
+        return self._triton.process
+
+    def wait_until_serving(self) -> None:
+        self._triton.wait_until(self._triton.is_serving)
+
+    def check_alive(self) -> None:
+        """Raises MadstreamError if it has crashed and cannot start again."""
+        if self._triton.has_crashed():
+            self._say(f"madstream: {self._triton.failure('crashed, and starts again')}")
+            with suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self.close()
+            self._triton = self.enter_context(self._start())
+            self.wait_until_serving()
 
 
 def _tls_options(settings: TritonSettings) -> list[str]:

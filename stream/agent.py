@@ -10,7 +10,7 @@ import structlog
 from faust import Stream
 
 from madstream.models.errors import InvalidPost
-from madstream.models.post import Post
+from madstream.models.post import OverlongPost, Post
 from madstream.stream import metrics
 from madstream.stream.batching import Batch, Batches
 from madstream.stream.decoding import Decoder
@@ -74,7 +74,7 @@ class Agent:
         size = self._settings.batch_size
         while True:
             await self._arrived.wait()
-            while len(busy := self._batches.scoring) >= self._settings.batches_in_flight:
+            while len(busy := self._batches.scoring_short) >= self._settings.batches_in_flight:
                 await asyncio.wait(busy, return_when=asyncio.FIRST_COMPLETED)
             taken, self._waiting = self._waiting[:size], self._waiting[size:]
             if not self._waiting:
@@ -89,14 +89,16 @@ class Agent:
         inputs = [_input(event) for event in events if event.message.value is not None]
         posts = await self._decoder.decode(inputs)
         started = time.perf_counter()
-        outcomes = iter(await self._triton.score([p for p in posts if isinstance(p, Post)]))
+        readable = [post for post in posts if isinstance(post, Post)]
+        outcomes = iter(await self._triton.score(readable, sender=events[0].message.tp))
         seconds = time.perf_counter() - started
         results: list[Scored | Refused] = []
         for received, post in zip(inputs, posts, strict=True):
             if isinstance(post, InvalidPost):
-                results.append(Refused(received, post))
+                overlong = post.post if isinstance(post, OverlongPost) else None
+                results.append(Refused(received, post, overlong))
             elif isinstance(outcome := next(outcomes), InvalidPost):
-                results.append(Refused(received, outcome))
+                results.append(Refused(received, outcome, post))
             else:
                 results.append(Scored(received, post, self._policy.apply(post.text, outcome)))
         self._shadow.offer([one for one in results if isinstance(one, Scored)], seconds)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
-# An input past this can take the model a quarter of a second.
-LONG_BYTES = 16_000
+from madstream.models.wire import LONG_BYTES
 
 
 class Queued(Protocol):
@@ -42,6 +41,11 @@ class Batches(Generic[E, R]):
     @property
     def scoring(self) -> list[asyncio.Future[R]]:
         return [batch.scoring for batch in self._queue if not batch.scoring.done()]
+
+    @property
+    def scoring_short(self) -> list[asyncio.Future[R]]:
+        """Only these count as in flight, or one partition's long posts could take every place."""
+        return [b.scoring for b in self._queue if not (b.is_long or b.scoring.done())]
 
     def cut(self, events: Sequence[E]) -> list[list[E]]:
         """Give each partition that has a long post under way a batch of its own."""

@@ -53,7 +53,8 @@ class CandidateClient:
     ) -> list[Verdict]:
         is_shadow = candidate.mode == "shadow"
         seconds = None if is_shadow else self._canary_timeout
-        rows = await replica.infer(model_of(candidate.version), texts, seconds, is_shadow)
+        model = model_of(candidate.version, any(map(wire.is_long, texts)))
+        rows = await replica.infer(model, texts, seconds, is_shadow)
         try:
             return [wire.decode_verdict(data) for data in rows]
         except ValueError:

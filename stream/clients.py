@@ -16,6 +16,8 @@ from madstream.stream.topics import connect, ensure_topics
 
 PATIENCE_SECONDS = 60
 
+_NEW_TOPIC_SECONDS = 1  # for which the broker that answers may not know of one
+
 
 def send_posts(
     batches: Iterable[Sequence[Post]], broker: BrokerSettings, settings: InputSettings
@@ -71,12 +73,15 @@ def follow(
         auto_offset_reset="earliest",
         isolation_level="read_committed",
     ) as consumer:
-        if topic not in consumer.topics():
-            raise MadstreamError(
-                f"{broker.brokers} has no topic {topic!r} that you may see: "
-                "check the name, or start an agent to create it"
-            )
-        partitions = [TopicPartition(topic, n) for n in consumer.partitions_for_topic(topic)]
+        deadline = time.monotonic() + _NEW_TOPIC_SECONDS
+        while not (numbers := consumer.partitions_for_topic(topic)):
+            if time.monotonic() > deadline:
+                raise MadstreamError(
+                    f"{broker.brokers} has no topic {topic!r} that you may see: "
+                    "check the name, or start an agent to create it"
+                )
+            time.sleep(0.1)
+        partitions = [TopicPartition(topic, number) for number in numbers]
         consumer.assign(partitions)
         starts, ends = consumer.beginning_offsets(partitions), consumer.end_offsets(partitions)
         if last and spread:

@@ -27,6 +27,8 @@ class DeadLetter:
     key: bytes | None
     value: bytes
     headers: Headers  # the input's own
+    post: bytes | None = None  # an UnscoredPost
+    count: int = 1  # of the inputs that it stands for
 
     @classmethod
     def of(cls, record: Any) -> Self | None:
@@ -47,6 +49,8 @@ class DeadLetter:
                 record.key,
                 record.value or b"",
                 list(record.headers[:first]),
+                facts["post"].encode() if "post" in facts else None,
+                int(facts.get("count", 1)),
             )
         return None
 

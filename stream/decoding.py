@@ -2,18 +2,23 @@
 
 from collections.abc import Sequence
 
+import structlog
+
 from madstream.models.errors import InvalidPost, needs_extra
 from madstream.models.post import Post
 from madstream.stream.backoff import Backoff
-from madstream.stream.messages import decode_post
+from madstream.stream.messages import Expired, decode_post
 from madstream.stream.routing import Input
 from madstream.stream.settings import RegistrySettings
+
+log = structlog.get_logger()
 
 
 class Decoder:
     def __init__(self, settings: RegistrySettings) -> None:
         self._settings = settings
         self._backoffs: set[Backoff] = set()
+        self._expects_ids = settings.names_the_id and settings.input_format != "text"
         self._registry = None
         if settings.needs_registry:
             with needs_extra(f"--input-format {settings.input_format}", "registry"):
@@ -40,8 +45,18 @@ class Decoder:
             self._backoffs.remove(backoff)
 
     def _decode(self, received: Input) -> Post | InvalidPost:
+        source, settings = received.source, self._settings
+        if isinstance(received.value, Expired):
+            count = received.value.offsets
+            where = {"topic": source.topic, "partition": source.partition}
+            log.error("posts expired before they were scored", count=count, **where)
+            return InvalidPost("expired", f"Kafka deleted {count:,} unread inputs, up to this one")
         try:
             value = self._registry.as_json(received.value) if self._registry else received.value
-            return decode_post(value, received.source, self._settings)
+            post = decode_post(value, source, settings)
         except InvalidPost as problem:
             return problem
+        if self._expects_ids and post.id == source.position:
+            self._expects_ids = False
+            log.warning("a post has nothing at --id-path; such posts get their position as the id")
+        return post

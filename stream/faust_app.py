@@ -1,10 +1,11 @@
-"""The Faust app, with every correction that faust-streaming 0.15.3 and aiokafka 0.14.0 need.
+"""The Faust app, with every correction that faust-streaming 0.15.3 needs.
 
-They reach into the internals of both, so the versions are pinned. tests/test_faust_app.py has a
-test for each, or names the one that does.
+They reach into its internals and aiokafka's, so the versions are pinned. tests/test_faust_app.py
+has a test for each, or names the one that does.
 """
 
 import asyncio
+from collections import Counter
 from collections.abc import (
     AsyncIterator,
     Awaitable,
@@ -14,36 +15,34 @@ from collections.abc import (
     Mapping,
     Sequence,
 )
-from functools import partial
 from typing import Any, NamedTuple, TypeVar, cast
 
-import aiokafka.client
 import faust
 from aiokafka import AIOKafkaConsumer
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import GroupAuthorizationFailedError, KafkaError
-from aiokafka.protocol.metadata import MetadataRequest
 from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, EventT, Message
 
 from madstream.models.errors import MadstreamError
-from madstream.stream.security import kafka_options
+from madstream.models.wire import LONG_BYTES
+from madstream.stream.aiokafka_clients import new_consumer
+from madstream.stream.positions import Positions
 from madstream.stream.settings import AgentSettings
 
 Event = EventT[Any]
 T = TypeVar("T")
 
 _NO_OFFSET = -1
-_MOST_HELD_BYTES = 16 * 2**20
+# Of partitions that have a long post under way: what each may hold, and all of them together.
+_SLOW_PARTITION_BYTES = 2**20
+_SLOW_BYTES = 64 * 2**20
 _QUEUE_LENGTH = 4096  # never reached: Faust lets the agent empty it after every hundred
 _BUSY_INPUTS = 8
 _POLL_SECONDS = 0.01
-_RECONNECT_SECONDS = 0.25
+_LOOK_AGAIN_SECONDS = 0.05
 _LAG_TIMEOUT_SECONDS = 10
-
-# Asking after a deleted topic would have the broker make it anew, with one partition.
-aiokafka.client.MetadataRequest = partial(MetadataRequest, allow_auto_topic_creation=False)
 
 
 class _Reach(NamedTuple):
@@ -62,12 +61,10 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: driver.Transport) -> AIOKafkaConsumer:
         """Faust reads aborted records, and drops TLS from a login that is not set up its way."""
         settings = cast(App, self.app).settings
-        consumer = AIOKafkaConsumer(
-            **kafka_options(settings),
+        consumer = new_consumer(
+            settings,
             group_id=settings.group,
-            isolation_level="read_committed",
-            enable_auto_commit=False,
-            auto_offset_reset="earliest",
+            auto_offset_reset="none",  # or it passes over expired posts with no word
             partition_assignment_strategy=[RoundRobinPartitionAssignor],
             max_poll_records=2 * settings.batch_size,  # or it unpacks 50 MB at once
             # An agent that left its group in a long outage of Triton would never join it again.
@@ -75,35 +72,34 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             session_timeout_ms=int(1000 * settings.session_seconds),
             heartbeat_interval_ms=int(1000 * min(1, settings.session_seconds / 3)),
             rebalance_timeout_ms=30_000,
-            metadata_max_age_ms=30_000,  # how soon new partitions are noticed
         )
-        _pause_after_a_failed_connection(consumer._client)
+        self.positions = Positions(consumer)
         return consumer
 
-    async def seek_to_committed(self) -> Mapping[TP, int]:
+    async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
+        self._last_fetched.clear()
+        await self.positions.take_on(self._ensure_consumer().assignment())
+        await super().on_partitions_assigned(assigned, generation_id)
+
+    async def seek_to_committed(self) -> Any:
         """Rewind a partition that has no commit yet, too.
 
         Faust drops what it fetches during a rebalance and counts on this call to get it back.
         """
-        committed = await super().seek_to_committed()
-        if untouched := [tp for tp, offset in committed.items() if not offset]:
-            await self.call_thread(self._ensure_consumer().seek_to_beginning, *untouched)
-        return committed
+        return await self.run(lambda _: self.positions.seek_to_committed())
 
-    async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
-        self._last_fetched.clear()
-        await super().on_partitions_assigned(assigned, generation_id)
+    async def _commit(self, offsets: Mapping[TP, int]) -> bool:
+        return await self.positions.commit(offsets)
 
     async def _fetch_records(self, consumer: AIOKafkaConsumer, *args: Any, **kwargs: Any) -> Any:
         """Link each record to the offset fetched before it, so that `finish` sees one go missing.
 
         The link rides in `checksum`, which today's record format leaves empty.
         """
-        fetched = await super()._fetch_records(consumer, *args, **kwargs)
+        if not self.consumer.flow_active:
+            return {}
+        fetched = await self.positions.fetch(args[0], kwargs["timeout"], kwargs["max_records"])
         for tp, records in fetched.items():
-            if records[0].offset < (cast(_Consumer, self.consumer)._committed_offset.get(tp) or 0):
-                # Faust would drop every record until the offsets passed their old height.
-                raise MadstreamError(f"{tp.topic} was cut back or made anew: start the agent again")
             for record in records:
                 record.checksum = self._last_fetched.get(tp, _NO_OFFSET)
                 self._last_fetched[tp] = record.offset
@@ -120,18 +116,6 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         return await asyncio.wrap_future(running)
 
 
-def _pause_after_a_failed_connection(client: Any) -> None:
-    """While the broker is down, aiokafka would try again at once, on all of a core."""
-    connect = client._get_conn
-
-    async def connect_or_pause(*args: Any, **kwargs: Any) -> Any:
-        if (connection := await connect(*args, **kwargs)) is None:
-            await asyncio.sleep(_RECONNECT_SECONDS)
-        return connection
-
-    client._get_conn = connect_or_pause
-
-
 class _Consumer(driver.Consumer):
     """Commits up to the last input that the agent has finished, and never further.
 
@@ -145,7 +129,7 @@ class _Consumer(driver.Consumer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._finished: dict[TP, int] = {}
-        self._held_bytes = 0
+        self._last_long: dict[TP, int] = {}
 
     def _new_consumer_thread(self) -> _ConsumerThread:
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
@@ -153,6 +137,7 @@ class _Consumer(driver.Consumer):
     async def on_partitions_revoked(self, revoked: set[TP]) -> None:
         await self.settle()
         self._finished.clear()  # a partition may come back as that of a new topic
+        self._last_long.clear()
         self._thread.reach.clear()
         await super().on_partitions_revoked(revoked)
 
@@ -170,19 +155,32 @@ class _Consumer(driver.Consumer):
 
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:  # noqa: ASYNC109
         """Faust bounds only the messages that the agent has not taken, and not by their size."""
-        settings = cast(App, self.app).settings
-        most = settings.batch_size * settings.batches_in_flight
         if len(self.unacked) > _BUSY_INPUTS:
             # Let a batch gather: each costs the servers and the agent as much as a dozen posts.
-            await asyncio.sleep(settings.batch_wait_ms / 1000)
-        while len(self.unacked) > (0 if self._held_bytes > _MOST_HELD_BYTES else most):  # noqa: ASYNC110
+            await asyncio.sleep(cast(App, self.app).settings.batch_wait_ms / 1000)
+        while active_partitions and not self._with_room(active_partitions):  # noqa: ASYNC110
             await asyncio.sleep(_POLL_SECONDS)
-        if not self.unacked:
-            self._held_bytes = 0  # a rebalance drops messages that are never finished
-        fetched = await super()._getmany(active_partitions, timeout)
-        for records in fetched.values():
-            self._held_bytes += sum(record.serialized_value_size for record in records)
+        if not (wanted := self._with_room(active_partitions or set())):
+            return {}
+        seconds = timeout if wanted == active_partitions else _LOOK_AGAIN_SECONDS
+        fetched = await super()._getmany(wanted, seconds)
+        for tp, records in fetched.items():
+            if long := [one.offset for one in records if one.serialized_value_size > LONG_BYTES]:
+                self._last_long[tp] = long[-1]
         return fetched
+
+    def _with_room(self, partitions: set[TP]) -> set[TP]:
+        """A partition with a long post under way has room of its own, and takes no other's."""
+        settings = cast(App, self.app).settings
+        slow = {tp for tp, at in self._last_long.items() if self._finished.get(tp, _NO_OFFSET) < at}
+        held = [message for message in self.unacked if message.tp in slow] if slow else []
+        weights = Counter[TP]()
+        for message in held:
+            weights[message.tp] += max(LONG_BYTES, message.serialized_value_size)
+        most = settings.batch_size * settings.batches_in_flight
+        if len(self.unacked) - len(held) > most or weights.total() > _SLOW_BYTES:
+            return set()
+        return {tp for tp in partitions if weights[tp] < _SLOW_PARTITION_BYTES}
 
     async def wait_first(self, *awaitables: Any, timeout: Any = None) -> Any:  # noqa: ASYNC109
         """Faust races each message's delivery against a rebalance, with four tasks a message.
@@ -203,7 +201,6 @@ class _Consumer(driver.Consumer):
         if finished < cast(int, message.checksum) < message.offset:
             raise RuntimeError(f"Faust dropped offset {message.checksum!r} of {message.tp}")
         self._finished[message.tp] = max(finished, message.offset)
-        self._held_bytes -= message.serialized_value_size
 
     def ack(self, message: Message) -> bool:
         message.acked = True
@@ -246,6 +243,7 @@ class _Consumer(driver.Consumer):
             ) from None
         if self.app.rebalancing or not self.app.rebalancing_count:
             return None
+        await self._thread.positions.check()
         done = {tp: self._committed_offset.get(tp) for tp in consumer.assignment()}
         try:
             async with asyncio.timeout(_LAG_TIMEOUT_SECONDS):

@@ -18,7 +18,7 @@ class Standing:
     lag: int | None  # None out of the group, or out of a broker's reach
     progress: object  # changes whenever work gets done
     waiting_for: str | None  # a server whose outage a restart would not mend
-    rejected: bool  # whether the broker refuses the outputs
+    rejected: bool  # whether the broker refuses the outputs, or does not ack them
 
 
 class Health:
@@ -48,7 +48,7 @@ class Health:
             return "waiting for Kafka or for the consumer group"
         if self._standing.waiting_for:
             return f"waiting for {self._standing.waiting_for}"
-        return "Kafka rejects the outputs" if self._standing.rejected else self.why_stuck()
+        return "Kafka does not take the outputs" if self._standing.rejected else self.why_stuck()
 
 
 async def serve(health: Health, host: str, port: int) -> str:

@@ -1,6 +1,6 @@
 """The messages on each topic."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,6 +13,27 @@ from madstream.stream.settings import InputSettings
 Headers = list[tuple[str, bytes]]  # as Faust types them; a value can also be None
 
 DEAD_HEADER_PREFIX = "madstream."
+POST_HEADER = DEAD_HEADER_PREFIX + "post"
+COUNT_HEADER = DEAD_HEADER_PREFIX + "count"
+
+Shortened = Annotated[
+    list[Literal["spans", "extra", "text"]],
+    Field(
+        exclude_if=lambda parts: not parts,
+        description="The fields that were cut so that the message fits its topic. Absent if none.",
+    ),
+]
+
+
+class Expired(bytes):
+    """An empty value that stands for inputs which Kafka deleted before they were read."""
+
+    offsets: int
+
+    def __new__(cls, offsets: int) -> Self:
+        value = super().__new__(cls)
+        value.offsets = offsets
+        return value
 
 
 class Source(BaseModel):
@@ -47,6 +68,7 @@ class LabeledPost(Verdict, _TextMessage):
     """A post with its verdict."""
 
     source: Source | None = Field(description="Null from `madstream score`, which reads no topic.")
+    shortened: Shortened = []
     extra: dict[str, Any] = Field(description="The input's other fields, unchanged.")
 
     @classmethod
@@ -60,6 +82,14 @@ class PostSpans(Message):
     spans: list[Span]
     model: ModelId
     source: Source
+    shortened: Shortened = []
+
+
+class UnscoredPost(_TextMessage):
+    """A post that got no verdict, as a header of its dead letter holds it for moderators."""
+
+    shortened: Shortened = []
+    extra: dict[str, Any]
 
 
 def decode_post(value: bytes, source: Source, settings: InputSettings) -> Post:

@@ -10,6 +10,7 @@ from prometheus_client import Counter, Gauge, Histogram
 
 from madstream.models.errors import STREAM_REASONS
 from madstream.models.roles import Mode
+from madstream.stream.messages import Expired
 from madstream.stream.routing import Output, Refused, Scored
 
 prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -35,6 +36,9 @@ END_TO_END = Histogram(
 )
 DEAD_LETTERS = Counter(
     "madstream_dead_letters_total", "Dead letters that the broker has acked", ["reason"]
+)
+EXPIRED = Counter(
+    "madstream_expired_posts_total", "Inputs that Kafka deleted before any agent had scored them"
 )
 BATCH_SIZE = Histogram(
     "madstream_batch_posts", "Inputs in a batch", buckets=[2**power for power in range(11)]
@@ -75,6 +79,7 @@ def count_published(results: Sequence[Scored | Refused], outputs: Iterable[Outpu
     dead = {output.received: output.reason for output in outputs if output.reason}
     for reason, count in Tally(dead.values()).items():
         DEAD_LETTERS.labels(reason).inc(count)
+    EXPIRED.inc(sum(one.value.offsets for one in dead if isinstance(one.value, Expired)))
     by_version: dict[int, list[Scored]] = {}
     for one in results:
         if isinstance(one, Scored) and one.received not in dead:

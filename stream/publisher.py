@@ -6,13 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 import structlog
-from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError, MessageSizeTooLargeError
 
 from madstream.stream import metrics
+from madstream.stream.aiokafka_clients import new_producer
 from madstream.stream.backoff import Backoff
 from madstream.stream.routing import Input, Output, Refused, Router, Scored
-from madstream.stream.security import kafka_options
 from madstream.stream.settings import AgentSettings
 from madstream.stream.topics import TopicShape, ensure_pipeline_topics
 
@@ -20,6 +19,7 @@ log = structlog.get_logger()
 
 _BATCH_BYTES = 256 * 1024
 _TIMEOUT_MS = 60_000
+_ACK_SECONDS = 5
 
 
 class Publisher:
@@ -53,12 +53,15 @@ class Publisher:
         backoff = Backoff()
         while True:
             outputs = Router(self._settings, self._topics).route(results)
+            unsent = [output for output in outputs if (output.received, output.topic) not in acked]
+            sending = asyncio.create_task(self._send(unsent, acked))
+            # The producer retries some rejections by itself, in silence and without end.
+            while not (await asyncio.wait([sending], timeout=_ACK_SECONDS))[0]:
+                self._note_failure(f"no ack in {_ACK_SECONDS} seconds")
             try:
-                await self._send([o for o in outputs if (o.received, o.topic) not in acked], acked)
+                sending.result()
             except KafkaError as error:
-                log.warning("Kafka did not take a batch; trying again", cause=str(error))
-                metrics.SEND_FAILURES.inc()
-                self.is_failing = True
+                self._note_failure(str(error))
                 await self._producer.stop()  # a rejection leaves a gap in its sequence numbers
                 self._producer = None
                 await backoff.wait()
@@ -67,10 +70,15 @@ class Publisher:
                 self.is_failing = False
                 return outputs
 
+    def _note_failure(self, cause: str) -> None:
+        log.warning("Kafka did not take a batch; trying again", cause=cause)
+        metrics.SEND_FAILURES.inc()
+        self.is_failing = True
+
     async def _send(self, outputs: list[Output], acked: set[tuple[Input, str]]) -> None:
         if self._producer is None:
-            self._producer = AIOKafkaProducer(
-                **kafka_options(self._settings),
+            self._producer = new_producer(
+                self._settings,
                 acks="all",
                 enable_idempotence=True,  # or a batch that it retries is written twice
                 max_batch_size=_BATCH_BYTES,

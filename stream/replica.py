@@ -14,7 +14,7 @@ from tritonclient.utils import InferenceServerException
 
 from madstream.models import wire
 from madstream.models.errors import Unavailable
-from madstream.models.roles import ROLES_PARAMETER, Candidate, Roles
+from madstream.models.roles import ROLES_PARAMETER, Candidate, Roles, model_of
 from madstream.models.verdict import MODEL_NAME, Verdict
 from madstream.stream import metrics
 from madstream.stream.backoff import Backoff
@@ -25,6 +25,7 @@ log = structlog.get_logger()
 
 PING_EVERY_SECONDS = 0.5
 _PING_TIMEOUT_SECONDS = 5
+_PROBES = 5  # so that a model with one dead process among several does not pass
 _MODEL_STATUSES = {f"StatusCode.{name}" for name in ("INTERNAL", "INVALID_ARGUMENT", "UNKNOWN")}
 # The Python backend reports a dead or stalled process of the model as INTERNAL too.
 _DEAD_PROCESS = "is not healthy"
@@ -91,14 +92,15 @@ class Replica:
     async def score(self, texts: Sequence[str]) -> list[Verdict]:
         """Raises ModelFailed, or Unavailable, after which the replica is down."""
         started = time.perf_counter()
-        rows = await self._infer_live(texts)
+        rows = await self._infer_live(texts, any(map(wire.is_long, texts)))
         self._latency.observe(time.perf_counter() - started)
         return [wire.decode_verdict(data) for data in rows]
 
-    async def probe(self) -> None:
+    async def probe(self, for_long_texts: bool = False) -> None:
         """Raise Unavailable unless the model scores a text that is known to be good."""
         try:
-            await self._infer_live([wire.PROBE])
+            for _ in range(_PROBES):
+                await self._infer_live([wire.PROBE], for_long_texts)
         except ModelFailed:
             raise self._lost("the model fails on any post: see Triton's log") from None
 
@@ -133,9 +135,10 @@ class Replica:
             log.info("roles", triton=self._address, **(roles.model_dump() if roles else {}))
             self.roles = roles
 
-    async def _infer_live(self, texts: Sequence[str]) -> list[bytes]:
+    async def _infer_live(self, texts: Sequence[str], are_long: bool) -> list[bytes]:
+        model = model_of(self.roles.live, are_long) if are_long and self.roles else MODEL_NAME
         try:
-            return await self.infer(MODEL_NAME, texts)
+            return await self.infer(model, texts)
         except Unavailable as error:
             raise self._lost(str(error)) from None
 

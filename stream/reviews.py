@@ -58,6 +58,11 @@ class Review(Message):
     time: Annotated[AwareDatetime, BeforeValidator(_as_written)] = Field(
         description="RFC 3339 with a zone, or seconds or milliseconds since 1970."
     )
+    learn: bool = Field(
+        default=True,
+        exclude_if=bool,
+        description="False keeps it out of every refresh, and lets `text` be of any length.",
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -67,7 +72,8 @@ class Review(Message):
 
     @model_validator(mode="after")
     def _fit_the_text(self) -> Self:
-        check_text(self.text)
+        if self.learn:
+            check_text(self.text)
         self.ranges()
         return self
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any, Literal, NoReturn, Self
 
 import structlog
-from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -14,9 +13,9 @@ from madstream.models.errors import MadstreamError
 from madstream.models.jsontext import encode_json
 from madstream.models.roles import Candidate
 from madstream.models.verdict import Label, Verdict
+from madstream.stream.aiokafka_clients import new_producer
 from madstream.stream.policy import Policy
 from madstream.stream.routing import Scored
-from madstream.stream.security import kafka_options
 from madstream.stream.settings import AgentSettings
 from madstream.stream.topics import ensure_topics
 from madstream.stream.triton import TritonClient
@@ -147,6 +146,6 @@ class Shadow:
         topic = self._settings.shadow_topic
         if self._producer is None:
             await asyncio.to_thread(ensure_topics, self._settings, [topic], 1)
-            self._producer = AIOKafkaProducer(**kafka_options(self._settings))
+            self._producer = new_producer(self._settings)
             await self._producer.start()
         await self._producer.send_and_wait(topic, encode_json(comparison.model_dump()))

@@ -1,21 +1,28 @@
 """The agent's client of Triton: it balances, fails over, waits, and isolates a post that fails."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import AsyncIterator, Hashable, Iterator, Sequence
+from contextlib import asynccontextmanager, nullcontext, suppress
 
+from madstream.models import wire
 from madstream.models.errors import InvalidPost, Unavailable
-from madstream.models.post import MAX_CHARACTERS, Post, chunks
+from madstream.models.post import Post, chunks
 from madstream.models.roles import Candidate, Roles
 from madstream.models.verdict import Verdict
 from madstream.stream.candidate import CandidateClient
 from madstream.stream.replica import ModelFailed, Replica, least_busy
 from madstream.stream.settings import TritonClientSettings
 
-# Within the model's max_batch_size, and small enough to be scored long before the timeout.
+# Within the model's max_batch_size, and small enough to keep no other request waiting for long.
 _REQUEST_POSTS = 512
-_REQUEST_CHARACTERS = MAX_CHARACTERS
+_REQUEST_CHARACTERS = 32_000
 _STRIKES = 5
 _STRIKE_SECONDS = 0.05
+# A request that is out when Triton goes down so often is a suspect, and so a post is to blame.
+_OUTAGES = 2
+
+Outcome = Verdict | InvalidPost
 
 
 class TritonClient:
@@ -28,6 +35,9 @@ class TritonClient:
             Replica(address, settings, self._note_change) for address in settings.triton.split(",")
         ]
         self._candidate = CandidateClient(self._replicas, settings.canary_timeout_seconds)
+        self._isolating = asyncio.Lock()
+        self._long_places = asyncio.Semaphore(wire.LONG_PROCESSES * len(self._replicas))
+        self._long_senders: dict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @property
     def roles(self) -> Roles | None:
@@ -44,26 +54,29 @@ class TritonClient:
     async def wait_until_up(self) -> None:
         await self._available.wait()
 
-    async def score(self, posts: Sequence[Post]) -> list[Verdict | InvalidPost]:
+    async def score(self, posts: Sequence[Post], sender: Hashable = None) -> list[Outcome]:
         """Return each post's verdict, or the refusal of one that makes the live version fail.
 
-        A canary scores its share of the posts. While no replica can score, this waits without end.
+        A canary scores its share of the posts. The long posts of one `sender` keep only one of
+        Triton's processes busy. While no replica can score, this waits without end.
         """
         if not posts:
             return []
         await self.wait_until_up()  # which tells the roles
-        canary = roles.candidate if (roles := self.roles) else None
-        if not canary or canary.mode != "canary":
-            return await self._score_live([post.text for post in posts])
-        taken = [canary.takes(post.id) for post in posts]
-        shares: tuple[list[str], list[str]] = [], []
-        for post, is_taken in zip(posts, taken, strict=True):
-            shares[is_taken].append(post.text)
+        trial = roles.candidate if (roles := self.roles) else None
+        canary = trial if trial and trial.mode == "canary" else None
+        ways = [
+            (canary if canary and canary.takes(post.id) else None, wire.is_long(post.text))
+            for post in posts
+        ]
+        shares = defaultdict(list)
+        for post, way in zip(posts, ways, strict=True):
+            shares[way].append(post.text)
         scored = await asyncio.gather(
-            self._score_live(shares[False]), self._score_canary(canary, shares[True])
+            *(self._score_share(texts, *way, sender) for way, texts in shares.items())
         )
-        outcomes = [iter(share) for share in scored]
-        return [next(outcomes[is_taken]) for is_taken in taken]
+        outcomes = dict(zip(shares, map(iter, scored), strict=True))
+        return [next(outcomes[way]) for way in ways]
 
     async def score_on(self, candidate: Candidate, texts: Sequence[str]) -> list[Verdict] | None:
         """Return a candidate's verdicts, or None if it fails."""
@@ -74,25 +87,36 @@ class TritonClient:
             verdicts += scored
         return verdicts
 
-    async def _score_canary(
-        self, canary: Candidate, texts: Sequence[str]
-    ) -> list[Verdict | InvalidPost]:
-        verdicts = await self.score_on(canary, texts)
-        return await self._score_live(texts) if verdicts is None else list(verdicts)
+    async def _score_share(
+        self, texts: list[str], canary: Candidate | None, are_long: bool, sender: Hashable
+    ) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        for request in _requests(texts):
+            async with self._long_turn(sender) if are_long else nullcontext():
+                tried = await self._candidate.score(canary, request) if canary else None
+                outcomes += tried or await self._request(request)
+        return outcomes
 
-    async def _score_live(self, texts: Sequence[str]) -> list[Verdict | InvalidPost]:
-        return [outcome for request in _requests(texts) for outcome in await self._request(request)]
+    @asynccontextmanager
+    async def _long_turn(self, sender: Hashable) -> AsyncIterator[None]:
+        """Wait here, since time in Triton's queue would count towards the timeout."""
+        async with self._long_senders[sender], self._long_places:
+            yield
 
-    async def _request(self, texts: list[str]) -> list[Verdict | InvalidPost]:
+    async def _request(self, texts: list[str]) -> list[Outcome]:
         """Halve a request that fails. A post is to blame only if it keeps failing alone."""
-        strikes = 0
+        strikes = outages = 0
         while strikes < (_STRIKES if len(texts) == 1 else 1):
+            async with self._isolating:
+                replica = await self._least_busy()
             try:
-                if verdicts := await self._attempt(texts):
-                    self.requests_scored += 1
+                if verdicts := await self._attempt(replica, texts):
                     return list(verdicts)
             except Unavailable:
-                strikes = 0
+                strikes, outages = 0, outages + 1
+                if outages == _OUTAGES:
+                    async with self._isolating:
+                        return [await self._alone(text) for text in texts]
             else:
                 await asyncio.sleep(strikes * _STRIKE_SECONDS)
                 strikes += 1
@@ -102,16 +126,40 @@ class TritonClient:
         left, right = await asyncio.gather(self._request(texts[:half]), self._request(texts[half:]))
         return left + right
 
-    async def _attempt(self, texts: list[str]) -> list[Verdict] | None:
-        """Ask the least busy replica. None is a failure of one that then scores a probe."""
+    async def _alone(self, text: str) -> Outcome:
+        """Try a suspect while nothing else is sent. Halving would cost an outage at each step.
+
+        A failure counts only on a replica that has just been seen to work.
+        """
+        with suppress(Unavailable):
+            if verdicts := await self._attempt(await self._least_busy(), [text]):
+                return verdicts[0]
+        strikes = 0
+        while strikes < _OUTAGES:
+            replica = await self._least_busy()
+            with suppress(Unavailable):
+                await replica.probe(wire.is_long(text))
+                strikes += 1
+                if verdicts := await self._attempt(replica, [text]):
+                    return verdicts[0]
+        return InvalidPost(
+            "model_failed", "Triton hangs or crashes on this post, and scores others"
+        )
+
+    async def _least_busy(self) -> Replica:
         while not (up := [replica for replica in self._replicas if replica.is_up]):
             await self.wait_until_up()
-        replica = least_busy(up)
+        return least_busy(up)
+
+    async def _attempt(self, replica: Replica, texts: list[str]) -> list[Verdict] | None:
+        """None is a failure of a replica that then scores a probe."""
         try:
-            return await replica.score(texts)
+            verdicts = await replica.score(texts)
         except ModelFailed:
-            await replica.probe()
+            await replica.probe(wire.is_long(texts[0]))
             return None
+        self.requests_scored += 1
+        return verdicts
 
     def _note_change(self) -> None:
         if any(replica.is_up for replica in self._replicas):

@@ -1,7 +1,9 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from benchmarks.rig import fragile_repository, triton_part
 from madstream.models import Moderator
+from madstream.ops.processes import free_port
 from tests.certificates import Certificates
 from tests.processes import Stack, wait_for
 from tests.sites import REVIEW, SCORE, Site
@@ -57,3 +59,13 @@ def guarded(site):
     tokens = {"MADSTREAM_SCORE_TOKENS": SCORE, "MADSTREAM_REVIEW_TOKENS": f"Zoë:{REVIEW}"}
     with Site(site.pipeline, "--web-names", "mod.example.org", **tokens) as running:
         yield running.wait_for_triton()
+
+
+@pytest.fixture
+def fragile(tmp_path):
+    """A Triton of the test's own, not yet started."""
+    port = free_port()
+    triton = triton_part(tmp_path / "triton", fragile_repository(tmp_path / "repository"), port)
+    triton.address, triton.repository = f"127.0.0.1:{port}", tmp_path / "repository"
+    yield triton
+    triton.stop()

@@ -12,8 +12,10 @@ from urllib.parse import urlencode
 from kafka import KafkaProducer
 
 from benchmarks.audit import records
+from madstream.models import InvalidPost
 from madstream.models.jsontext import encode_json
 from madstream.ops.processes import free_port
+from madstream.stream.messages import Source, dead_letter_headers
 from madstream.stream.reviews import Review
 from madstream.stream.topics import connect
 from madstream.web.settings import WEB_READY
@@ -138,3 +140,8 @@ def review(identifier, label, time, text="you are an idiot", **fields):
         "time": when,
     }
     return encode_json(message | fields)
+
+
+def letter_headers(reason):
+    source = Source(topic="posts", partition=0, offset=0)
+    return dead_letter_headers(InvalidPost(reason, "it cannot be scored"), source)

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from madstream.stream.batching import LONG_BYTES, Batch, Batches
+from madstream.models.wire import LONG_BYTES
+from madstream.stream.batching import Batch, Batches
 
 
 def event(offset, partition, is_long=False):

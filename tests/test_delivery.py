@@ -13,7 +13,7 @@ from benchmarks.audit import audit, records
 from benchmarks.backlog import backlog
 from benchmarks.faults import configure, frozen, rejecting
 from benchmarks.load import Load
-from benchmarks.rig import POISON, fragile_repository, triton_part
+from benchmarks.rig import POISON
 from benchmarks.soak import soak
 from madstream.ops.processes import free_port
 from madstream.stream.topics import ensure_pipeline_topics
@@ -39,19 +39,9 @@ def delivered(pipeline, load):
     return found.duplicated
 
 
-@pytest.fixture
-def fragile(tmp_path):
-    """A Triton of the test's own, not yet started."""
-    port = free_port()
-    triton = triton_part(tmp_path / "triton", fragile_repository(tmp_path / "repository"), port)
-    triton.address, triton.repository = f"127.0.0.1:{port}", tmp_path / "repository"
-    yield triton
-    triton.stop()
-
-
 @pytest.mark.timeout(600)
 def test_a_short_soak_with_every_kind_of_fault_loses_nothing(tmp_path):
-    found, recoveries = soak(tmp_path, posts=16_000, count=11, seed=0, session_seconds=3)
+    found, recoveries, _ = soak(tmp_path, posts=16_000, count=11, seed=0, session_seconds=3)
     assert (found.inputs, found.passed) == (16_000, True), found
     assert len(recoveries) == 11
 
@@ -77,7 +67,7 @@ def test_a_rejected_send_is_not_acked_and_a_kill_before_the_first_commit_loses_n
     with rejecting(pipeline.settings, pipeline.topic("spans")):
         first = pipeline.agent(*SHORT_SESSION)
         wait_for(lambda: first.metric("send_failures_total") >= 3)
-        wait_for(lambda: first.get("/health/ready") == (503, "Kafka rejects the outputs\n"))
+        wait_for(lambda: first.get("/health/ready") == (503, "Kafka does not take the outputs\n"))
         first.process.kill()
         assert pipeline.committed() == {}
         sources = [str(record.json["source"]) for record in pipeline.read("labeled")]
@@ -183,19 +173,21 @@ def test_replicas_share_the_load_and_one_covers_for_another(pipeline, stack, fra
     wait_for(lambda: agent.metric("triton_up") == 2)
 
     # The server outlives a process of its model, and fails the requests that reach that one.
-    psutil.Process(fragile.service.process.pid).children()[0].kill()
+    children = psutil.Process(fragile.service.process.pid).children()
+    next(child for child in children if "/mad-1/" in " ".join(child.cmdline())).kill()
     load.send(1000)
     assert delivered(pipeline, load) == 0
 
 
-def test_a_limit_lowered_under_an_agent_makes_dead_letters_only_of_what_is_past_it(pipeline):
+def test_a_limit_lowered_under_an_agent_shortens_only_what_is_past_it(pipeline):
     agent = pipeline.agent().wait_for_output("agent ready")
     configure(pipeline.settings, pipeline.topic("labeled"), "max.message.bytes", 2000)
     texts = [harmless_words(500) if number == 40 else INSULTS[0] for number in range(100)]
     pipeline.send([post(n, text) for n, text in enumerate(texts)], partition=0)
     pipeline.drain()
-    assert [int(r.json["id"]) for r in pipeline.read("labeled")] == [*range(40), *range(41, 100)]
-    assert [record.json["id"] for record in pipeline.read("dead")] == ["40"]
+    labeled = [record.json for record in pipeline.read("labeled")]
+    assert [int(one["id"]) for one in labeled] == [*range(100)]
+    assert [one["id"] for one in labeled if "shortened" in one] == ["40"]
     assert "MessageSizeTooLarge" in agent.output
     # The broker knows a producer only if it numbers its batches, so that a retry is written once.
     (state,) = pipeline.admin.describe_producers(list(pipeline.end_offsets("labeled"))).values()

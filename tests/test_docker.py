@@ -80,6 +80,7 @@ HEALTHY = {
     "madstream_triton_up": "1x150",
     "madstream_triton_failures_total": "0x150",
     "madstream_send_failures_total": "0x150",
+    "madstream_expired_posts_total": "0x150",
     "madstream_lag_offsets": "2000x150",
     "madstream_posts_total": "0+6000x150",
     "madstream_flagged_posts_total": "0+300x150",
@@ -94,6 +95,7 @@ FAULTS = {
     "MadstreamTritonDown": {"madstream_triton_up": "1x100 0x50"},
     "MadstreamTritonFlapping": {"madstream_triton_failures_total": "0x100 0+2x50"},
     "MadstreamFallingBehind": {"madstream_lag_offsets": "0x100 0+500x50"},
+    "MadstreamPostsExpired": {"madstream_expired_posts_total": "_x120 80x30"},
     "MadstreamDeadLetters": {
         'madstream_dead_letters_total{reason="invalid_json"}': "0x100 0+100x50"
     },

@@ -1,6 +1,7 @@
 """Each test fails without one of the corrections in stream/faust_app.py.
 
-Those of the login are in test_security.py, and those of letting go in test_delivery.py.
+Those of the login are in test_security.py, those of letting go in test_delivery.py, and those of
+expired posts and new topics in test_positions.py.
 """
 
 import asyncio
@@ -109,20 +110,20 @@ def test_a_refused_commit_is_made_again():
     assert in_app(check) == [False, True, False]
 
 
-def test_fetching_waits_while_too_many_bytes_are_unfinished():
+def test_a_partition_of_long_posts_is_held_back_and_the_others_are_fetched():
     async def check(app):
         large = message(0, after=-1)
-        large.serialized_value_size = 20 * 2**20
-        app.consumer._thread.getmany = AsyncMock(return_value={large.tp: [large]})
-        await app.consumer._getmany({large.tp}, 1)
+        large.serialized_value_size = 2 * 2**20
+        both, asked = {large.tp, TP("posts", 1)}, AsyncMock(return_value={large.tp: [large]})
+        app.consumer._thread.getmany = asked
+        await app.consumer._getmany(both, 1)
         app.consumer.track_message(large)
-        _, waiting = await asyncio.wait(
-            [asyncio.create_task(app.consumer._getmany({large.tp}, 1))], timeout=0.1
-        )
+        await app.consumer._getmany(both, 1)
         finish(app, large)
-        return [await fetch for fetch in waiting]
+        await app.consumer._getmany(both, 1)
+        return [sorted(tp.partition for tp in call.args[0]) for call in asked.call_args_list]
 
-    assert len(in_app(check)) == 1
+    assert in_app(check) == [[0, 1], [1], [0, 1]]
 
 
 def test_fetching_waits_while_too_many_inputs_are_unfinished():
@@ -211,31 +212,3 @@ def test_an_agent_leaves_no_files_listens_only_on_loopback_and_makes_only_its_to
         pipeline.topic("input"),
         *pipeline.settings.output_topics,
     }
-
-
-def test_a_topic_made_anew_under_an_agent_stops_it_and_loses_nothing(pipeline):
-    pipeline.send([post(number, "old") for number in range(20)], partition=0)
-    agent = pipeline.agent("--session-seconds", 6)
-    pipeline.drain()
-    agent.process.suspend()  # or it sees the topic go, and joins its group afresh
-    pipeline.admin.delete_topics([pipeline.topic("input")])
-    wait_for(lambda: not pipeline.committed())
-    pipeline.send([post("new", "new")], partition=0)
-    agent.process.resume()
-    assert agent.process.wait(90) == 1
-    assert "made anew" in agent.output
-    pipeline.agent()
-    pipeline.drain()
-    assert pipeline.read("labeled")[-1].json["id"] == "new"
-
-
-def test_an_agent_that_sees_its_topic_go_commits_the_new_ones_offsets(pipeline):
-    pipeline.send([post(number, "old") for number in range(20)], partition=0)
-    agent = pipeline.agent()
-    pipeline.drain()
-    pipeline.admin.delete_topics([pipeline.topic("input")])
-    agent.wait_for_output('"partitions": []')
-    assert pipeline.topic("input") not in pipeline.admin.list_topics()
-    pipeline.send([post("new", "new")], partition=0)
-    pipeline.drain()
-    assert pipeline.read("labeled")[-1].json["id"] == "new"

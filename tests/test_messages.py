@@ -165,3 +165,33 @@ def test_kafka_batches_keep_every_output_in_order_within_their_room(sizes, room)
     batches = fitting(outputs, room)
     assert [output for batch in batches for output in batch] == outputs
     assert all(len(batch) == 1 or 0 < sum(o.size for o in batch) <= room for batch in batches)
+
+
+@given(st.integers(900, 6000), *[st.integers(0, 300)] * 3)
+def test_a_flagged_post_fits_any_topic_and_says_what_it_lacks(moderator, limit, lines, words, junk):
+    post = Post(
+        "7", "idiot\n" * (1 + lines // 3) + "and " * words, {"by": "u", "junk": "x" * 9 * junk}
+    )
+    (verdict,) = moderator.score([post.text])
+    verdict = verdict.model_copy(update={"flagged": True})
+    settings = PipelineSettings()
+    router = Router(settings, dict.fromkeys(settings.output_topics, TopicShape(1, limit)))
+    outputs = router.scored(Input(SOURCE, b"key", b"", []), post, verdict)
+    assert all(out.size <= limit for out in outputs)
+    found = LabeledPost.model_validate_json({o.topic: o.value for o in outputs}["posts.flagged"])
+    whole = LabeledPost.of(post, verdict, SOURCE)
+    changed = [
+        part for part in ("extra", "spans", "text") if getattr(found, part) != getattr(whole, part)
+    ]
+    assert (found.shortened, found.scores, found.flagged) == (changed, verdict.scores, True)
+    assert all(found.text[span.start : span.end] == span.text for span in found.spans)
+
+
+@given(st.integers(700, 3000), st.integers(0, 3000))
+def test_the_letter_of_an_unscored_post_holds_as_much_of_it_as_fits(limit, length):
+    router = Router(PipelineSettings(), {"posts.dead": TopicShape(1, limit)})
+    post, problem = Post("7", "x" * length), InvalidPost("model_failed", "it fails")
+    out = router.dead(Input(SOURCE, None, post.text.encode(), []), problem, post)
+    kept = json.loads(DeadLetter.of(SimpleNamespace(**out._asdict(), offset=0)).post)
+    assert out.size <= limit
+    assert (kept["id"], "shortened" in kept) == ("7", kept["text"] != post.text)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from madstream.models import InvalidPost
 from madstream.models.engine import PADDING, batch_by_length
 from madstream.models.post import MAX_CHARACTERS
+from madstream.models.version import bundled_version, digest_of
 from tests.texts import HARMLESS, INSULTS, any_text, assert_spans_index, harmless_words, mixed_posts
 
 # The most that a post's batch may change any of its scores, as docs/model.md states.
@@ -44,7 +45,7 @@ def test_the_whole_verdict(moderator):
                 "score": pytest.approx(1, abs=0.1),
             }
         ],
-        "model": {"name": "mad", "version": 1},
+        "model": {"name": "mad", "version": 1, "digest": digest_of(bundled_version())},
     }
 
 

@@ -8,10 +8,12 @@ from tritonclient.grpc import InferenceServerClient, InferInput
 from tritonclient.utils import InferenceServerException
 
 from madstream.models.post import MAX_CHARACTERS
+from madstream.models.version import digest_of
 from madstream.stream.settings import AgentSettings
 from tests.processes import Stack, error_line, json_lines, madstream
 from tests.texts import HARMLESS, INSULTS, harmless_words, mixed_posts
 from tests.topics import Pipeline, post
+from tests.versions import BUNDLED
 
 
 def test_every_id_arrives_with_the_verdict_that_score_gives(pipeline, tmp_path):
@@ -125,6 +127,7 @@ def test_bad_input_is_dead_lettered_whole_and_the_partition_moves_on(pipeline):
         assert (letter.key, letter.value, letter.headers[0]) == (b"k", value, ("trace", b"t1"))
         added = {name: data.decode() for name, data in letter.headers[1:]}
         assert added.pop("madstream.detail")
+        assert bool(added.pop("madstream.post", None)) == (bad[value] == "text_too_long")
         assert added == {
             "madstream.reason": bad[value],
             "madstream.topic": pipeline.topic("input"),
@@ -155,19 +158,19 @@ def test_the_largest_posts_fit_the_topics_that_the_agent_creates(pipeline):
     assert len(pipeline.read("input")[0].value) > 2**20  # past Kafka's default limit
 
 
-def test_an_output_too_large_for_an_existing_topic_is_dead_lettered(pipeline):
-    pipeline.create("labeled", partitions=1, max_message_bytes=2000)
-    pipeline.send(
-        [post("big", harmless_words(500)), *(post(n, "hi") for n in range(50))], partition=2
-    )
+def test_an_output_too_large_for_its_topic_is_shortened_and_still_flagged(pipeline):
+    for kind in ("labeled", "flagged", "spans"):
+        pipeline.create(kind, partitions=1)  # with Kafka's default limit
+    text = "I will find you and kill you.\n" + "fuck\n" * 13_000
+    pipeline.send([json.dumps({"id": "big", "text": text, "author": "u17"}).encode()])
     pipeline.agent()
     pipeline.drain()
-    (letter,) = pipeline.read("dead")
-    assert (letter.json["id"], dict(letter.headers)["madstream.reason"]) == (
-        "big",
-        b"output_too_large",
-    )
-    assert pipeline.count("labeled") == 50
+    (labeled,), (flagged,), (spans,) = map(pipeline.read, ("labeled", "flagged", "spans"))
+    assert labeled.value == flagged.value
+    assert (flagged.json["text"], flagged.json["extra"]) == (text, {"author": "u17"})
+    assert flagged.json["shortened"] == spans.json["shortened"] == ["spans"]
+    assert 1000 < len(flagged.json["spans"]) < 13_000
+    assert pipeline.count("dead") == 0
 
 
 @pytest.mark.parametrize("shape", [["--text-path", "record.text"], ["--input-format", "text"]])
@@ -216,4 +219,29 @@ def test_triton_serves_any_client_and_refuses_a_bad_text(stack):
 
     with pytest.raises(InferenceServerException, match="invalid_utf8"):
         infer(b"\xff")
-    assert infer(b"you idiot")["model"] == {"name": "mad", "version": 1}
+    assert infer(b"you idiot")["model"] == {
+        "name": "mad",
+        "version": 1,
+        "digest": digest_of(BUNDLED),
+    }
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        ["get_system_shared_memory_status"],
+        ["register_system_shared_memory", "region", "/key", 8],
+        ["get_cuda_shared_memory_status"],
+        ["get_model_repository_index"],
+        ["unload_model", "mad"],
+        ["get_server_metadata"],
+        ["get_inference_statistics"],
+        ["get_trace_settings"],
+        ["get_log_settings"],
+    ],
+    ids=lambda call: call[0],
+)
+def test_triton_refuses_every_api_that_madstream_does_not_use(stack, call):
+    client = InferenceServerClient(stack.triton)
+    with client, pytest.raises(InferenceServerException, match="restricted"):
+        getattr(client, call[0])(*call[1:])

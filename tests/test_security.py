@@ -167,13 +167,26 @@ def test_the_listed_rights_are_enough_for_the_review_page(cluster, certificates,
     def lag():
         return site.call("/review/overview").json["lag"]
 
-    reviews = f"{secured.settings.group}.reviews"
-    ensure_reviews_topic(secured.settings, reviews)
+    def refusal():
+        result = secured.command("web", "--web-port", free_port(), *store, *guest)
+        assert result.returncode == 1
+        cause = result.stderr.decode().splitlines()[-1]
+        assert "max.message.bytes=8388608, retention.ms=-1, retention.bytes=-1" in cause
+        return cause
+
+    reviews, guest = secured.reviews_topic, login(cluster, certificates, "guest")
+    store = ["--web-store", secured.folder / "store"]
+    assert "nor lets this user create" in refusal()
+    secured.admin.create_topics({reviews: {"num_partitions": 1}}, wait_for_metadata=True)
     ensure_pipeline_topics(secured.settings)
     outputs = map(secured.topic, ("labeled", "flagged", "dead"))
     grant(ACLOperation.READ, ResourceType.TOPIC, reviews, *outputs)
     grant(ACLOperation.WRITE, ResourceType.TOPIC, reviews)
-    with Site(secured, *login(cluster, certificates, "guest")) as site:
+    assert "Kafka hides its settings" in refusal()
+    grant(ACLOperation.DESCRIBE_CONFIGS, ResourceType.TOPIC, reviews)
+    assert "may not change that" in refusal()
+    ensure_reviews_topic(secured.settings, reviews)
+    with Site(secured, *guest) as site:
         assert site.decide(site.flag("secured"), "hate").status == 200
         assert lag() is None
         grant(ACLOperation.DESCRIBE, ResourceType.TOPIC, secured.topic("input"))
@@ -199,14 +212,15 @@ def test_the_listed_rights_are_enough_where_topics_may_not_be_made_or_inspected(
     grant(ACLOperation.READ, ResourceType.TOPIC, secured.topic("input"))
     grant(ACLOperation.WRITE, ResourceType.TOPIC, *secured.settings.output_topics)
     texts = [harmless_words(800) if number == 20 else "hello" for number in range(50)]
-    secured.send([post(n, text) for n, text in enumerate(texts)], partition=0)
+    secured.send([*(post(n, text) for n, text in enumerate(texts)), b"{"], partition=0)
     assert "denies access to the group" in refusal()
 
     grant(ACLOperation.READ, ResourceType.GROUP, secured.settings.group)
     secured.agent(*guest)
     secured.drain()
-    assert [int(r.json["id"]) for r in secured.read("labeled")] == [*range(20), *range(21, 50)]
-    assert [record.json["id"] for record in secured.read("dead")] == ["20"]
+    labeled = [record.json for record in secured.read("labeled")]
+    assert [int(one["id"]) for one in labeled] == [*range(50)]
+    assert [one["id"] for one in labeled if "shortened" in one] == ["20"]
 
     grant(ACLOperation.READ, ResourceType.TOPIC, secured.topic("dead"))
     grant(ACLOperation.READ, ResourceType.GROUP, f"{secured.settings.group}.replay")

@@ -149,7 +149,8 @@ def test_a_manifest_with_no_optional_key_is_a_plain_mad_model(tmp_path, data):
         "thresholds": {"post": 0.5, "span": 0.5},
     } | {key: written[key] for key in ("recipe", "metrics", "checksums")}
     (folder / MANIFEST).write_text(json.dumps(least))
-    assert Moderator.load(folder).score(texts) == before
+    after = Moderator.load(folder).score(texts)
+    assert [one.model_copy(update={"model": before[0].model}) for one in after] == before
     assert before[0].flagged
     assert (before[0].categories, before[0].target) == (None, None)
     assert load_network(Version.open(folder)).detail_head is None

@@ -14,6 +14,7 @@ from madstream.ops import triton_server
 from madstream.ops.demo import SAMPLES
 from madstream.ops.kafka_jars import fetch_kafka, pinned_jars
 from madstream.ops.processes import free_port
+from madstream.ops.repository import seed_repository
 from madstream.ops.settings import StackSettings
 from madstream.ops.stack import with_free_web_port
 from tests.processes import (
@@ -85,19 +86,31 @@ def test_ctrl_c_during_the_start_leaves_no_process(tmp_path):
 def test_a_service_that_dies_stops_the_rest_and_names_its_log(tmp_path):
     with Stack(tmp_path, "--no-agent") as stack:
         children = stack.process.children(recursive=True)
-        next(child for child in children if child.name() == "tritonserver").kill()
+        next(child for child in children if child.name() == "java").kill()
         assert stack.process.wait(60) == 1
-        assert stack.output.rstrip().endswith("triton.log")
+        assert stack.output.rstrip().endswith("kafka.log")
         psutil.wait_procs(children, 5)
         assert not any(map(is_running, children))
 
 
-def test_triton_exits_when_a_process_of_its_model_dies(tmp_path):
-    with Background(tmp_path / "triton.log", "triton", "--triton-port", free_port()) as triton:
+def test_triton_starts_again_after_a_crash_and_exits_once_it_cannot(tmp_path):
+    def regions():
+        return {one.path for one in server.memory_maps() if one.path.startswith("/dev/shm/")}
+
+    seed_repository(tmp_path / "repo")
+    options = ["--triton-port", free_port(), "--repo", tmp_path / "repo"]
+    with Background(tmp_path / "triton.log", "triton", *options) as triton:
         (server,) = triton.wait_for_output("ready  triton=").process.children()
-        server.children()[0].kill()
+        assert (before := regions())
+        server.kill()
+        wait_for(lambda: triton.output.count("Started GRPCInferenceService") == 2)
+        assert not any(map(os.path.exists, before))
+
+        shutil.rmtree(tmp_path / "repo/mad/1")
+        triton.wait_for_output("the live version, is gone")
+        (server,) = triton.process.children()
+        server.kill()
         assert triton.process.wait(60) == 1
-        assert "Triton lost one of its processes" in triton.output
 
 
 @pytest.mark.parametrize("flag", ["--kafka-port", "--triton-port", "--web-port"])

@@ -3,8 +3,9 @@
 import gzip
 import json
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import pytest
 from googleapiclient import discovery
@@ -130,6 +131,23 @@ def test_overload_a_failing_post_and_a_lost_triton_each_get_their_answer(pipelin
         wait_for(lambda: site.call("/health/ready").status == 503)
         assert site.call("/health/live").status == 200
         assert POISON not in site.output
+
+
+def test_bulk_requests_and_slow_senders_leave_room_for_small_ones(site):
+    def trickle():
+        connection = socket.create_connection(("127.0.0.1", site.port))
+        connection.sendall(f"POST {MODERATE} HTTP/1.1\r\nHost: localhost\r\n".encode())
+        connection.sendall(b"Content-Length: 2000000\r\n\r\n{")
+        return connection
+
+    bulk = {"texts": [" " * 99_000 + "hello"] * 10 + [harmless_words(15_000)[:99_000]]}
+    with ExitStack() as stack, ThreadPoolExecutor() as pool:
+        for _ in range(300):
+            stack.enter_context(trickle())
+        running, statuses = pool.submit(site.call, MODERATE, bulk), set()
+        while not running.done():
+            statuses.add(site.call(MODERATE, {"text": "hello"}).status)
+    assert (running.result().status, statuses) == (200, {200})
 
 
 def test_the_examples_of_the_openapi_document_work(site):

@@ -7,12 +7,14 @@ import time
 from contextlib import closing
 from http.client import HTTPSConnection
 
+import psutil
 import pytest
 from googleapiclient.errors import HttpError
+from kafka.admin import ConfigResource, ConfigResourceType
 
 from madstream.stream.topics import ensure_pipeline_topics
 from tests.processes import error_line, madstream, wait_for
-from tests.sites import REVIEW, SCORE, Site, labeled, review
+from tests.sites import REVIEW, SCORE, Site, labeled, letter_headers, review
 from tests.test_web_api import MODERATE, comment, google_client
 from tests.topics import post
 
@@ -61,10 +63,10 @@ def test_a_restart_counts_nothing_twice_and_a_new_store_is_rebuilt(pipeline):
         rude = [labeled("a"), labeled("b", abuse=0.7), labeled("c", abuse=0.6)]
         site.produce(pipeline.topic("flagged"), rude * 2)
         site.produce(pipeline.topic("labeled"), [*rude, labeled("near", abuse=0.4)])
-        site.produce(pipeline.topic("dead"), [b"{"], headers=[("madstream.reason", b"too_deep")])
+        site.produce(pipeline.topic("dead"), [b"{"], headers=letter_headers("invalid_json"))
         site.decide(site.wait_for_post("a"), "hate", [{"start_utf16": 0, "end_utf16": 3}])
         site.decide(site.decide(site.wait_for_post("b"), "normal").json, None)
-        wait_for(lambda: state(site)[1][:5] == [4, 3, {"too_deep": 1}, 3, 1])
+        wait_for(lambda: state(site)[1][:5] == [4, 3, {"invalid_json": 1}, 3, 1])
         wait_for(lambda: len(state(site)[0]) == 4)
         before = state(site)
         site.process.kill()
@@ -174,3 +176,35 @@ def test_it_serves_https_and_tells_googles_clients_so(pipeline, certificates):
     ):
         connection.request("GET", "/$discovery/rest?version=v1alpha1")
         assert json.load(connection.getresponse())["rootUrl"] == f"https://127.0.0.1:{site.port}/"
+
+
+def test_a_reviews_topic_that_a_dashboard_made_is_mended_and_stays_so(pipeline):
+    def kept():
+        resource = ConfigResource(ConfigResourceType.TOPIC, topic)
+        config = pipeline.admin.describe_configs([resource], config_filter="all")["topic"][topic]
+        return [config[name]["value"] for name in ("retention.ms", "retention.bytes")] == ["-1"] * 2
+
+    topic = pipeline.reviews_topic
+    with pipeline.producer() as producer:
+        producer.send(topic, review("early", "hate", 1)).get()
+    assert not kept()
+    with Site(pipeline) as site:
+        wait_for(kept)
+        resource = ConfigResource(ConfigResourceType.TOPIC, topic, {"retention.bytes": "1000"})
+        pipeline.admin.alter_configs([resource])
+        wait_for(lambda: "retention.bytes=-1" in site.output and kept())
+
+
+def test_a_full_store_leaves_the_api_up_and_catches_up_once_it_has_room(pipeline):
+    ensure_pipeline_topics(pipeline.settings)
+    with Site(pipeline) as site:
+        site.wait_for_triton().flag("before")
+        # As on a full disk, no file of this process can grow.
+        soft, hard = site.process.rlimit(psutil.RLIMIT_FSIZE)
+        site.process.rlimit(psutil.RLIMIT_FSIZE, (site.log.stat().st_size + 20_000, hard))
+        site.produce(pipeline.topic("flagged"), [labeled("during")])
+        wait_for(lambda: "has room" in (site.view().get("trouble") or ""))
+        assert site.call("/v1/moderate", {"text": "hello"}).status == 200
+        site.process.rlimit(psutil.RLIMIT_FSIZE, (soft, hard))
+        site.wait_for_post("during")
+        wait_for(lambda: not site.view()["trouble"])

@@ -3,10 +3,12 @@
 import csv
 import io
 import re
+import shutil
 import sqlite3
 import stat
 from contextlib import closing
 from itertools import count
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -23,7 +25,7 @@ from madstream.web.overview import figures
 from madstream.web.search import Filters
 from madstream.web.settings import WebSettings
 from madstream.web.store import FORMAT, Store
-from tests.sites import labeled, review
+from tests.sites import labeled, letter_headers, review
 from tests.texts import any_text
 
 NOW = 1_800_000_000
@@ -38,7 +40,9 @@ def store(tmp_path):
 
 def feed(store, kind, values, time=NOW, key=None, headers=(), horizon=0, **chosen):
     shared = {"topic": f"posts.{kind}", "key": key, "headers": headers, "timestamp": 1000 * time}
-    records = [SimpleNamespace(value=value, offset=next(OFFSETS), **shared) for value in values]
+    records = [
+        SimpleNamespace(value=v, partition=0, offset=next(OFFSETS), **shared) for v in values
+    ]
     store.add(take_in(records, WebSettings(**chosen), horizon))
 
 
@@ -195,7 +199,7 @@ def test_the_overview_counts_traffic_and_agreement_by_version(store):
     feed(store, "labeled", [labeled(1), labeled(2, abuse=0)], time=NOW - 600)
     feed(store, "labeled", [labeled(3, abuse=0)] * 6, time=NOW - 7200)
     feed(store, "labeled", [labeled("s", abuse=0.4, version=2)] * 30, sample_percent=100)
-    feed(store, "dead", [b"{"], headers=[("madstream.reason", b"invalid_json")])
+    feed(store, "dead", [b"{"], headers=letter_headers("invalid_json"))
     feed(store, "flagged", [labeled("a"), labeled("b"), labeled("c"), labeled("d", version=2)])
     verdicts = {"a": "offensive", "b": "hate", "c": "normal", "s": "hate"}
     feed(store, "reviews", [review(name, label, NOW) for name, label in verdicts.items()])
@@ -281,3 +285,34 @@ def test_a_claim_holds_until_it_is_moved_taken_or_left_to_lapse():
     assert (claims.rival("post", "tab 1"), claims.rival("other", "tab 1")) == (None, "ben")
     now = 31
     assert claims.rival("other", "tab 1") is None
+
+
+def test_a_store_of_format_1_opens_whole(tmp_path):
+    with Store(
+        Path(shutil.copy(Path(__file__).parent / "stored/store-1.sqlite", tmp_path))
+    ) as store:
+        assert ids(store) == ["long", "open", "sample"]
+        (done,) = view(store, state="reviewed")["posts"]
+        assert queue.find(store, done["key"])["decision"] == {
+            "label": "hate",
+            "reviewer": "other",
+            "spans": [{"start": 0, "end": 3}],
+        }
+        assert ids(store, search="will") == ids(store, search="🙂") == ["open"]
+        assert store.positions() == {("posts.flagged:x", 0): 3}
+        assert figures(store, 60, NOW)["dead"] == {"invalid_json": 1}
+        feed(store, "flagged", [labeled("early")])
+        assert ids(store, state="reviewed") == ["early", "done"]
+
+
+def test_a_flag_replaces_the_sample_of_its_post_and_never_the_reverse(store):
+    sample, flag = labeled("post", abuse=0.4), labeled("post", abuse=0.9, version=2)
+    for kind, value in [("labeled", sample), ("flagged", flag), ("labeled", sample)]:
+        feed(store, kind, [value], sample_percent=100)
+    found = view(store)
+    assert [(post["flagged"], post["model"]["version"]) for post in found["posts"]] == [(True, 2)]
+    assert (found["counts"]["samples"], found["versions"], ids(store, kind="sample")) == (
+        0,
+        [2],
+        [],
+    )

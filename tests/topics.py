@@ -134,7 +134,7 @@ class Pipeline(ExitStack):
             offsets = self.admin.list_group_offsets(self.settings.group)[self.settings.group]
         except (CoordinatorNotAvailableError, CoordinatorLoadInProgressError, NotCoordinatorError):
             return {}  # a new broker makes its offsets topic on first use
-        return {tp: position.offset for tp, position in offsets.items()}
+        return {tp: position.offset for tp, position in offsets.items() if position.offset}
 
     def drain(self):
         """Wait until the group has committed the whole input."""

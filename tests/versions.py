@@ -3,9 +3,9 @@
 import json
 import shutil
 
-from madstream.models.version import BACKEND, MANIFEST, Version, bundled_repository, checksums
+from madstream.models.version import BACKEND, MANIFEST, bundled_version, checksums
 
-BUNDLED = Version.open(bundled_repository()).folder
+BUNDLED = bundled_version()
 
 # It behaves as the file `mood` beside the repository says.
 MOODY = """\

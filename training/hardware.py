@@ -1,6 +1,5 @@
 """What this machine trains on."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -9,6 +8,7 @@ import torch
 from torch.nn.attention import sdpa_kernel
 from torch.utils.data import DataLoader
 
+from madstream.models.cores import usable_cores
 from madstream.models.torch_engine import ATTENTION
 from madstream.training.parallel import team
 
@@ -42,7 +42,7 @@ def fast_arithmetic(device: torch.device) -> Iterator[None]:
 
 def ahead(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """Map in order. Beside a GPU, the idle cores work ahead so that it does not wait for text."""
-    spare = min((os.cpu_count() or 1) - 1, _MOST_WORKERS, len(items))
+    spare = min(usable_cores() - 1, _MOST_WORKERS, len(items))
     workers = spare if best_device().type == "cuda" else 0
     dataset: Any = items
     yield from DataLoader(

@@ -1,8 +1,8 @@
 """The addresses of the HTTP API."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 from aiohttp import web
@@ -16,15 +16,18 @@ from madstream.web.perspective import ANALYZE_PATH, analyze, api_key
 from madstream.web.replies import Refusal, read_body, reply
 from madstream.web.scoring import Scorer
 
-# Each may hold a body of the largest size.
-_MOST_REQUESTS = 256
+# Past this a body is a bulk request's. Those share their limits only with each other.
+_SMALL_BYTES = 32 * 1024
+_BULK_BYTES = 256 * 2**20  # held by all of them together
+_CALLS_AT_ONCE = 8  # of one batch
 
 
 class ApiRoutes:
-    def __init__(self, scorer: Scorer, access: Access) -> None:
+    def __init__(self, scorer: Scorer, bulk_scorer: Scorer, access: Access) -> None:
         self._scorer = scorer
+        self._bulk_scorer = bulk_scorer
         self._access = access
-        self._requests = 0
+        self._bulk_bytes = 0
 
     def table(self) -> list[web.RouteDef]:
         return [
@@ -38,16 +41,17 @@ class ApiRoutes:
 
     async def _moderate(self, request: web.Request) -> web.Response:
         self._access.require("score", bearer_token(request))
-        with self._admitted():
-            return reply(await moderate(self._scorer, await read_body(request)))
+        async with self._admitted(request) as (scorer, body):
+            return reply(await moderate(scorer, body))
 
     async def _analyze(self, request: web.Request) -> web.Response:
         self._access.require("score", _google_token(request))
-        with self._admitted():
-            return reply(await analyze(self._scorer, await read_body(request)))
+        async with self._admitted(request) as (scorer, body):
+            return reply(await analyze(scorer, body))
 
     async def _batch(self, request: web.Request) -> web.Response:
         """A client with an API key puts it in each call, and not on the envelope."""
+        turns = asyncio.Semaphore(_CALLS_AT_ONCE)
 
         async def answer(call: batch.Call) -> dict[str, Any] | Refusal:
             try:
@@ -55,23 +59,32 @@ class ApiRoutes:
                 self._access.require("score", token)
                 if call.path != ANALYZE_PATH:
                     raise Refusal(404, f"a batch can call only {ANALYZE_PATH}")
-                return await analyze(self._scorer, call.body)
+                async with turns:
+                    return await analyze(scorer, call.body)
             except Refusal as refusal:
                 return refusal
 
-        with self._admitted():
-            calls = batch.unpack(request.headers.get("Content-Type", ""), await read_body(request))
+        async with self._admitted(request) as (scorer, body):
+            calls = batch.unpack(request.headers.get("Content-Type", ""), body)
             return batch.pack(calls, await asyncio.gather(*map(answer, calls)))
 
-    @contextmanager
-    def _admitted(self) -> Iterator[None]:
-        if self._requests >= _MOST_REQUESTS:
-            raise Refusal(429, "too many requests are under way: try again in a second")
-        self._requests += 1
+    @asynccontextmanager
+    async def _admitted(self, request: web.Request) -> AsyncIterator[tuple[Scorer, bytes]]:
+        """Count the bytes that have arrived, so that a slow sender holds only what it has sent."""
+        held = 0
+
+        def hold(size: int) -> None:
+            nonlocal held
+            if size > _SMALL_BYTES:
+                self._bulk_bytes, held = self._bulk_bytes + size - held, size
+                if self._bulk_bytes > _BULK_BYTES:
+                    raise Refusal(429, "too many large requests are under way: try again")
+
         try:
-            yield
+            body = await read_body(request, hold)
+            yield self._bulk_scorer if held else self._scorer, body
         finally:
-            self._requests -= 1
+            self._bulk_bytes -= held
 
 
 def _google_token(request: web.Request) -> str | None:

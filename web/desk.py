@@ -5,13 +5,13 @@ import time
 from datetime import UTC, datetime
 
 import structlog
-from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 from pydantic import BaseModel, ConfigDict, Field
 
+from madstream.models.errors import Unavailable
 from madstream.models.verdict import Label
+from madstream.stream.aiokafka_clients import new_producer
 from madstream.stream.reviews import Review, ReviewSpan
-from madstream.stream.security import kafka_options
 from madstream.stream.topics import OUTPUT_BYTES
 from madstream.web.entries import decision_of, record_key
 from madstream.web.follower import Follower
@@ -56,7 +56,10 @@ class Desk:
         try:
             review = _review(await self.card(key), choice, reviewer)
             decision = decision_of(review, await self._publish(review), time.time())
-            await asyncio.to_thread(self._store.add, Intake(reviews=[decision]))
+            try:
+                await asyncio.to_thread(self._store.add, Intake(reviews=[decision]))
+            except Unavailable as error:
+                raise Refusal(503, f"Kafka has it, but the page {error}") from None
             return await self.card(key)
         finally:
             self._saving.remove(key)
@@ -74,8 +77,8 @@ class Desk:
 
     async def _send(self, review: Review) -> int:
         """People decide slowly, so each decision gets a new producer, which cannot be stale."""
-        producer = AIOKafkaProducer(
-            **kafka_options(self._settings),
+        producer = new_producer(
+            self._settings,
             acks="all",
             request_timeout_ms=_REQUEST_MS,
             max_request_size=OUTPUT_BYTES,
@@ -104,6 +107,7 @@ def _review(card: Card, choice: Choice, reviewer: str) -> Review:
             "label": choice.label,
             "spans": choice.spans,
             "reviewer": reviewer,
+            "learn": not (card.get("unscored") or "text" in card.get("shortened", ())),
             "time": datetime.fromtimestamp(when, UTC),
         },
     )

@@ -4,28 +4,31 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from madstream.models.jsontext import encode_json
 from madstream.models.verdict import Label, Verdict
 from madstream.models.wire import encode_text
-from madstream.stream.messages import LabeledPost
+from madstream.stream.messages import LabeledPost, Source, UnscoredPost
 from madstream.stream.reviews import Review
-from madstream.web.search import terms_of
+from madstream.web.search import UNSCORED, facets_of, terms_of
 
 _EXCERPT_CHARACTERS = 240
 _LEAD_CHARACTERS = 40
 _BRIEF_BYTES = 2000
 _MOST_FIELDS = 40
 _FIELD_CHARACTERS = 500
+_UNSCORED_SEVERITY = 1  # above plain insults, and below hate and threats
+
+M = TypeVar("M", LabeledPost, UnscoredPost)
 
 
 class Entry(NamedTuple):
     key: str
     time: float
-    version: str
-    flagged: bool
-    label: Label
+    version: str  # empty, as the label is, for a post that has no verdict
+    flagged: bool  # false only for a sample
+    label: str
     mildness: int  # 0 for the worst
     brief: bytes  # the card that a list shows
     terms: str
@@ -52,12 +55,12 @@ def record_key(identifier: str) -> bytes:
     return identifier.encode("utf-8", "replace")
 
 
-def read_labeled(value: bytes) -> LabeledPost:
+def read_post(kind: type[M], value: bytes) -> M:
     """Raises ValueError or RecursionError. Numbers in `extra` keep their digits, as strings."""
     fields = json.loads(value, parse_int=str, parse_float=str)
     if not isinstance(fields, dict) or fields.pop("schema", None) != "1":
         raise ValueError("not a message of schema 1")
-    return LabeledPost.model_validate(fields)
+    return kind.model_validate(fields)
 
 
 def severity(verdict: Verdict) -> float:
@@ -70,22 +73,31 @@ def entry_of(post: LabeledPost, time: float) -> Entry:
     """Raises ValueError for scores that no model gives."""
     if not 0 <= (worst := severity(post)) <= 2:
         raise ValueError("the scores are not probabilities")
-    extra = dict(islice(_fields(post.extra), _MOST_FIELDS))
-    card = post.model_dump(exclude={"schema_version", "spans", "extra"}) | {
-        "spans": [{"start": s.start, "end": s.end, "score": s.score} for s in post.spans],
-        "extra": extra,
-    }
+    card = post.model_dump(exclude={"schema_version", "spans", "extra"})
+    card["spans"] = [{"start": s.start, "end": s.end, "score": s.score} for s in post.spans]
+    return _entry(card, post.extra, time, worst, facets_of(post))
+
+
+def unscored_entry(post: UnscoredPost, reason: str, source: Source, time: float) -> Entry:
+    card = post.model_dump(exclude={"schema_version", "extra"})
+    card |= dict.fromkeys(Verdict.model_fields) | {"flagged": False, "spans": []}
+    card |= {"source": source.model_dump(), "unscored": reason}
+    return _entry(card, post.extra, time, _UNSCORED_SEVERITY, [UNSCORED])
+
+
+def _entry(card: dict[str, Any], extra: Any, time: float, worst: float, facets: list[str]) -> Entry:
+    card["extra"] = dict(islice(_fields(extra), _MOST_FIELDS))
     whole = encode_json(card)
-    is_short = len(post.text) <= _EXCERPT_CHARACTERS and len(whole) <= _BRIEF_BYTES
+    is_short = len(card["text"]) <= _EXCERPT_CHARACTERS and len(whole) <= _BRIEF_BYTES
     return Entry(
-        key=key_of(post.id, post.text),
+        key=key_of(card["id"], card["text"]),
         time=time,
-        version=str(post.model.version),
-        flagged=post.flagged,
-        label=post.label,
+        version=str(card["model"]["version"]) if card["model"] else "",
+        flagged=card["flagged"] or not card["model"],
+        label=card["label"] or "",
         mildness=round(10_000 * (2 - worst)),
         brief=whole if is_short else encode_json(excerpt(card)),
-        terms=terms_of(post.text, post, [post.id, *extra.values()]),
+        terms=terms_of(card["text"], facets, [card["id"], *card["extra"].values()]),
         whole=None if is_short else whole,
     )
 

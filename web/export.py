@@ -12,7 +12,7 @@ from madstream.web.queue import Card
 
 COLUMNS = [
     *("id", "time", "text", "label", "flagged", *LABELS, *CATEGORIES, "target", "spans", "version"),
-    *("review_label", "review_spans", "reviewer", "review_time"),
+    *("review_label", "review_spans", "reviewer", "review_time", "unscored"),
 ]
 
 # A spreadsheet that splits at semicolons or tabs starts a cell there too, whatever the quotes say.
@@ -52,15 +52,16 @@ def _row(card: Card) -> list[Any]:
         card["text"],
         card["label"],
         card["flagged"],
-        *(card["scores"][label] for label in LABELS),
+        *((card["scores"] or {}).get(label) for label in LABELS),
         *((card["categories"] or {}).get(category) for category in CATEGORIES),
         card["target"],
         words(card["spans"]),
-        card["model"]["version"],
+        (card["model"] or {}).get("version"),
         decision.get("label"),
         words(decision.get("spans")),
         decision.get("reviewer"),
         _date(card["decided_at"]) if decision else None,
+        card.get("unscored"),
     ]
 
 

@@ -3,16 +3,17 @@
 import asyncio
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any, NoReturn
 
 import structlog
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 
 from madstream.models.errors import MadstreamError, Unavailable
+from madstream.stream.aiokafka_clients import new_consumer
 from madstream.stream.backoff import Backoff
-from madstream.stream.security import kafka_options
 from madstream.web.intake import UNREADABLE, take_in
 from madstream.web.settings import WebSettings
 from madstream.web.store import Store
@@ -31,8 +32,8 @@ Partitions = Mapping[tuple[str, int], str]
 class Follower:
     """It joins no group: its offsets are in the store, so a new store reads the topics anew.
 
-    Keep `watch`, `read` and `expire` running. They wait out an outage of Kafka, and raise
-    MadstreamError for what waiting cannot mend.
+    Keep `watch`, `read` and `expire` running. They wait out an outage of Kafka or a full disk,
+    and raise MadstreamError for what waiting cannot mend.
     """
 
     def __init__(self, settings: WebSettings, store: Store) -> None:
@@ -40,6 +41,7 @@ class Follower:
         self._store = store
         self._survey: Survey | None = None
         self._failure: str | None = None
+        self._refusal: str | None = None
 
     @property
     def survey(self) -> Survey | None:
@@ -51,7 +53,8 @@ class Follower:
     def trouble(self) -> str | None:
         """Why the page may not be up to date."""
         if not (survey := self.survey):
-            return "Waiting for Kafka. Until it answers, no post arrives and no decision is saved."
+            cause = self._refusal or "Waiting for Kafka"
+            return f"{cause}. Meanwhile no post arrives and no decision is saved."
         missing = [t for t in self._settings.followed_topics if (t, 0) not in survey.partitions]
         if missing:
             return f"Kafka shows no topic {', '.join(missing)}. Start an agent, or check the names."
@@ -72,35 +75,36 @@ class Follower:
             try:
                 return surveyor.survey()
             except MadstreamError as error:
+                self._refusal = None if isinstance(error, Unavailable) else f"Stopped: {error}"
                 # Once the settings have worked, no fault of Kafka's is to take the API down.
                 raise Unavailable(str(error)) if self._survey else error from None
 
         while True:
-            survey = await Backoff().until_available("Kafka", look)
-            if not self._survey or survey.cluster != self._survey.cluster:
-                origin = f"{self._settings.flagged_topic} of the cluster {survey.cluster}"
-                await asyncio.to_thread(self._store.belong_to, origin)
-            self._survey = survey
+            self._survey = await Backoff().until_available("Kafka", look)
+            self._refusal = None
             await asyncio.sleep(_SURVEY_EVERY_SECONDS)
 
     async def read(self) -> NoReturn:
         backoff = Backoff()
         while True:
             try:
-                if self._partitions:
-                    await self._read(self._partitions)
+                if (survey := self._survey) and survey.partitions:
+                    origin = f"{self._settings.flagged_topic} of the cluster {survey.cluster}"
+                    await asyncio.to_thread(self._store.belong_to, origin)
+                    await self._read(survey.partitions)
             except KafkaError as error:
                 log.warning("cannot read the topics; trying again", cause=str(error))
                 self._failure = f"Kafka does not let the page read ({type(error).__name__})."
+            except Unavailable as error:
+                log.error("the store takes no posts; trying again", cause=str(error))
+                self._failure = f"New posts wait in Kafka, since the page {error}."
             await backoff.wait()
 
     async def _read(self, partitions: Partitions) -> None:
         """Read until the set of partitions changes."""
-        consumer = AIOKafkaConsumer(
-            **kafka_options(self._settings),
-            enable_auto_commit=False,
+        consumer = new_consumer(
+            self._settings,
             auto_offset_reset="earliest",
-            isolation_level="read_committed",
             # The broker gathers records for a moment, since each fetch costs a transaction here.
             fetch_min_bytes=2**19,
             fetch_max_wait_ms=250,
@@ -114,9 +118,9 @@ class Follower:
                     consumer.seek(TopicPartition(topic, number), positions[topic_id, number])
             while partitions == self._partitions:
                 fetched = await consumer.getmany(timeout_ms=1000, max_records=_MOST_RECORDS)
-                self._failure = None
                 if fetched:
                     await asyncio.to_thread(self._add, fetched, partitions)
+                self._failure = None
         finally:
             await consumer.stop()
 
@@ -130,5 +134,7 @@ class Follower:
 
     async def expire(self) -> NoReturn:
         while True:
-            has_more = await asyncio.to_thread(self._store.expire, self._horizon)
+            has_more = False
+            with suppress(Unavailable):  # which `read` reports
+                has_more = await asyncio.to_thread(self._store.expire, self._horizon)
             await asyncio.sleep(0 if has_more else _EXPIRE_EVERY_SECONDS)

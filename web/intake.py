@@ -9,12 +9,16 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from madstream.models.errors import STREAM_REASONS
-from madstream.stream.messages import DEAD_HEADER_PREFIX
+from madstream.stream.dead_letters import DeadLetter
+from madstream.stream.messages import LabeledPost, UnscoredPost
 from madstream.stream.reviews import InvalidReview, Review
-from madstream.web.entries import Decision, Entry, decision_of, entry_of, read_labeled
+from madstream.web.entries import Decision, Entry, decision_of, entry_of, read_post, unscored_entry
 from madstream.web.settings import WebSettings
 
-POSTS, FLAGGED, UNREADABLE, DEAD = "posts", "flagged", "unreadable", "dead:"
+POSTS, FLAGGED, UNREADABLE, EXPIRED, DEAD = "posts", "flagged", "unreadable", "expired", "dead:"
+
+# An author can bring these about, and the post must not escape moderators by that.
+_FOR_REVIEW = ("text_too_long", "too_deep", "output_too_large", "model_failed")
 
 # A quote inside a string is escaped, and `extra` comes last, so the first match is the verdict's.
 _FLAGGED = re.compile(rb'"flagged": ?(true)?')
@@ -49,11 +53,11 @@ def take_in(records: Iterable[Any], settings: WebSettings, horizon: float) -> In
             if record.topic == settings.reviews_topic:
                 intake.reviews.append(_review(record, time))
             elif record.topic == settings.dead_topic:
-                intake.traffic[minute, DEAD + _reason(record)] += 1
+                _take_letter(DeadLetter.of(record), time, intake)
             elif record.value is None:
                 continue
             elif record.topic == settings.flagged_topic:
-                intake.entries.append(entry_of(read_labeled(record.value), time))
+                intake.entries.append(entry_of(read_post(LabeledPost, record.value), time))
             elif not (flagged := _FLAGGED.search(record.value)):
                 intake.traffic[minute, UNREADABLE] += 1
             else:
@@ -62,14 +66,14 @@ def take_in(records: Iterable[Any], settings: WebSettings, horizon: float) -> In
                 if flagged[1]:
                     intake.traffic[minute, FLAGGED] += 1
                 elif _is_drawn(record.value, settings.sample_percent):
-                    post = read_labeled(record.value)
+                    post = read_post(LabeledPost, record.value)
                     if 1 - post.scores.normal >= settings.sample_from:
                         intake.entries.append(entry_of(post, time))
         except _BAD_MESSAGE:
             intake.traffic[minute, UNREADABLE] += 1
     if latest:
         with suppress(*_BAD_MESSAGE):
-            intake.version = read_labeled(latest.value).model.version
+            intake.version = read_post(LabeledPost, latest.value).model.version
     return intake
 
 
@@ -84,6 +88,26 @@ def _review(record: Any, time: float) -> Decision | Tombstone:
     return decision_of(Review.decode(record.value), record.offset, time)
 
 
-def _reason(record: Any) -> str:
-    reason = (dict(record.headers).get(DEAD_HEADER_PREFIX + "reason") or b"").decode("latin-1")
-    return reason if reason in STREAM_REASONS else "unknown"
+def _take_letter(letter: DeadLetter | None, time: float, intake: Intake) -> None:
+    minute = int(time // 60)
+    if not letter or letter.reason not in STREAM_REASONS:
+        intake.traffic[minute, DEAD + "unknown"] += 1
+    elif letter.reason == "expired":
+        intake.traffic[minute, EXPIRED] += letter.count
+    else:
+        intake.traffic[minute, DEAD + letter.reason] += 1
+        if letter.reason in _FOR_REVIEW:
+            intake.entries.append(
+                unscored_entry(_post_in(letter), letter.reason, letter.source, time)
+            )
+
+
+def _post_in(letter: DeadLetter) -> UnscoredPost:
+    """Where the agent could not pass a post on, the moderator reads the input as it was sent."""
+    if letter.post:
+        return read_post(UnscoredPost, letter.post)
+    text = letter.value.decode("utf-8", "replace")
+    cut = {"shortened": ["text"]} if letter.truncated else {}
+    return UnscoredPost.model_validate(
+        {"id": letter.source.position, "text": text, "extra": {}} | cut
+    )

@@ -4,7 +4,7 @@ import sqlite3
 from collections import Counter
 from typing import Any
 
-from madstream.web.intake import DEAD, FLAGGED, POSTS, UNREADABLE
+from madstream.web.intake import DEAD, EXPIRED, FLAGGED, POSTS, UNREADABLE
 from madstream.web.store import Store
 
 _POINTS = 60
@@ -34,6 +34,7 @@ def figures(store: Store, minutes: int, now: float) -> dict[str, Any]:
         "posts": totals[POSTS],
         "flagged": totals[FLAGGED],
         "unreadable": totals[UNREADABLE],
+        "expired": totals[EXPIRED],
         "dead": {kind.removeprefix(DEAD): n for kind, n in totals.items() if kind.startswith(DEAD)},
         "step_minutes": step,
         "points": [
@@ -54,7 +55,8 @@ def _agreement(db: sqlite3.Connection) -> list[dict[str, int]]:
             sum(posts * (flagged AND decided != 'normal')) AS flags_upheld,
             sum(posts * (NOT flagged)) AS samples,
             sum(posts * (NOT flagged AND decided != 'normal')) AS samples_abusive
-        FROM tallies WHERE decided != '' AND posts GROUP BY version ORDER BY 1 DESC"""
+        FROM tallies WHERE decided != '' AND version != '' AND posts
+        GROUP BY version ORDER BY 1 DESC"""
     )
     names = [column[0] for column in rows.description]
     return [dict(zip(names, row, strict=True)) for row in rows]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from madstream.models.post import chunks
-from madstream.web.search import Filters
+from madstream.web.search import SAMPLE, Filters
 from madstream.web.store import FIRST_REVIEWED, Store
 
 Card = dict[str, Any]
@@ -35,15 +35,17 @@ def view(store: Store, filters: Filters, limit: int) -> dict[str, Any]:
             "total(posts) FILTER (WHERE decided = '' AND NOT flagged), "
             "total(posts) FILTER (WHERE decided != '') FROM tallies"
         ).fetchone()
-        versions = db.execute("SELECT DISTINCT version FROM tallies WHERE posts").fetchall()
+        versions = db.execute(
+            "SELECT DISTINCT version FROM tallies WHERE posts AND version != ''"
+        ).fetchall()
         if filters.state == "open" and filters.kind is None:
             flagged, sampled = (
-                _first(db, filters.model_copy(update={"kind": kind}), limit + 1)
-                for kind in ("flagged", "sample")
+                _first(db, f'({filters.expression()}) {joint} "{SAMPLE}"', "open", limit + 1)
+                for joint in ("NOT", "AND")
             )
             cards = weave(flagged, sampled, int(reviewed))
         else:
-            cards = _first(db, filters, limit + 1)
+            cards = _first(db, filters.expression(), filters.state, limit + 1)
     return {
         "posts": cards[:limit],
         "more": len(cards) > limit,
@@ -63,8 +65,8 @@ def weave(flagged: list[Card], samples: list[Card], decisions: int) -> list[Card
     return cards
 
 
-def _first(db: sqlite3.Connection, filters: Filters, limit: int) -> list[Card]:
-    arguments = [filters.expression(), *_PLACES[filters.state], limit]
+def _first(db: sqlite3.Connection, expression: str, state: str, limit: int) -> list[Card]:
+    arguments = [expression, *_PLACES[state], limit]
     return [_card(*row) for row in db.execute(f"SELECT {_BRIEF} {_MATCHES} LIMIT ?", arguments)]
 
 

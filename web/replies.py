@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from aiohttp import web
@@ -57,15 +58,20 @@ def reply(document: Any, status: int = 200) -> web.Response:
     return web.Response(body=body, status=status, content_type="application/json", charset="utf-8")
 
 
-async def read_body(request: web.Request) -> bytes:
+async def read_body(request: web.Request, hold: Callable[[int], object] = bool) -> bytes:
+    """`hold` is told the size so far, as each piece arrives."""
     too_large = Refusal(413, f"the body is over {MAX_BODY_BYTES:,} bytes: send fewer texts at once")
     if (request.content_length or 0) > MAX_BODY_BYTES:
         raise too_large
+    body = bytearray()
     try:
         async with asyncio.timeout(_BODY_SECONDS):
-            return await request.read()
-    except web.HTTPRequestEntityTooLarge:
-        raise too_large from None
+            async for piece in request.content.iter_any():
+                body += piece
+                if len(body) > MAX_BODY_BYTES:
+                    raise too_large
+                hold(len(body))
+        return bytes(body)
     except TimeoutError:
         raise Refusal(408, f"the body did not arrive in {_BODY_SECONDS} seconds") from None
     except web.RequestPayloadError:

@@ -1,4 +1,4 @@
--- The store's format 1. A change here, or to the cards and terms, needs a new format in store.py.
+-- The store's format 2. A change here, or to the cards and terms, needs a new format in store.py.
 
 CREATE TABLE posts (
     number INTEGER PRIMARY KEY,

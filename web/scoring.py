@@ -49,7 +49,7 @@ class Scorer:
         """The client would wait out an outage, which suits a stream and not a caller."""
         seconds = self._settings.api_timeout_seconds
         deadline = time.monotonic() + seconds
-        scoring = asyncio.create_task(self._triton.score(posts))
+        scoring = asyncio.create_task(self._triton.score(posts, sender=self))
         try:
             while not (await asyncio.wait([scoring], timeout=_LOOK_EVERY_SECONDS))[0]:
                 self.require_triton()

@@ -12,6 +12,10 @@ from madstream.models.verdict import Category, Label, Target, Verdict
 from madstream.models.wire import encode_text
 from madstream.stream.policy import LIKELY
 
+UNSCORED = "kind:unscored"
+SAMPLE = "kind:sample"
+
+_EVERY_POST = f'"kind:flagged" OR "{SAMPLE}" OR "{UNSCORED}"'
 _MARKS = regex.compile(r"[\p{M}\p{Cf}]")
 _WORD = regex.compile(r"\w{1,64}|\p{So}")
 
@@ -20,7 +24,7 @@ class Filters(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     state: Literal["open", "reviewed", "all"] = "open"
-    kind: Literal["flagged", "sample"] | None = None
+    kind: Literal["flagged", "sample", "unscored"] | None = None
     label: Label | None = None
     category: Category | None = None
     target: Target | None = None
@@ -35,18 +39,21 @@ class Filters(BaseModel):
             words = " AND ".join(f'"{word}"' for word in _words(search))
             exact = f'"{_exact(search)}"'
             clauses.append(f"({exact} OR ({words}))" if words else exact)
-        return " AND ".join(clauses) or '"kind:flagged" OR "kind:sample"'
+        return " AND ".join(clauses) or _EVERY_POST
 
 
-def terms_of(text: str, verdict: Verdict, values: Iterable[str]) -> str:
-    """`values`, such as the id and the author, are each found by the whole of it."""
-    facets = [
-        f"kind:{'flagged' if verdict.flagged else 'sample'}",
+def facets_of(verdict: Verdict) -> list[str]:
+    return [
+        "kind:flagged" if verdict.flagged else SAMPLE,
         f"label:{verdict.label}",
         f"version:{verdict.model.version}",
         *([f"target:{verdict.target}"] if verdict.target else []),
         *(f"category:{name}" for name, score in verdict.categories or () if score >= LIKELY),
     ]
+
+
+def terms_of(text: str, facets: Iterable[str], values: Iterable[str]) -> str:
+    """`values`, such as the id and the author, are each found by the whole of it."""
     return " ".join([*facets, *map(_exact, values), *_words(text)])
 
 

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import os
+import resource
 import signal
 import ssl
 from contextlib import suppress
@@ -14,7 +15,7 @@ import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from madstream.models.errors import MadstreamError
+from madstream.models.errors import MadstreamError, Unavailable
 from madstream.stream.policy import Policy
 from madstream.stream.security import kafka_options, tls_context
 from madstream.stream.triton import TritonClient
@@ -49,6 +50,10 @@ def run_web(settings: WebSettings) -> None:
     # Its complaints quote the request line, and so any `?key=`.
     logging.getLogger("aiohttp.server").disabled = True
     kafka_options(settings)  # which raises for a bad file, before the port opens
+    # Each connection takes a file, and a few slow clients could use up the usual 1,024.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):  # where there is no hard limit to go up to
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with Store(settings.store) as store:
         asyncio.run(_run(settings, store))
 
@@ -98,12 +103,12 @@ def _application(
 
     access = Access(settings)
     policy = Policy(settings, lambda cause: log.warning("policy not applied in full", cause=cause))
-    scorer = Scorer(triton, policy, settings)
+    scorer, bulk_scorer = Scorer(triton, policy, settings), Scorer(triton, policy, settings)
     application = web.Application(middlewares=[_guard(access)], client_max_size=MAX_BODY_BYTES)
     application.on_response_prepare.append(secure)
     application.add_routes(
         [
-            *ApiRoutes(scorer, access).table(),
+            *ApiRoutes(scorer, bulk_scorer, access).table(),
             *ReviewRoutes(settings, access, store, follower, triton).table(),
             web.get("/", page),
             web.static("/static", _STATIC),
@@ -122,6 +127,10 @@ def _guard(access: Access) -> Middleware:
             return await handler(request)
         except Refusal as refusal:
             return refusal.reply()
+        except Unavailable as error:
+            if request.writer.output_size:
+                raise
+            return Refusal(503, f"the page {error}").reply()
         except web.HTTPClientError as error:
             return Refusal(error.status, f"{error.reason}: /docs lists the addresses").reply()
         except ConnectionError:

@@ -10,34 +10,43 @@ from contextlib import ExitStack, closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
 
-from madstream.models.errors import MadstreamError
+from madstream.models.errors import MadstreamError, Unavailable
 from madstream.web.entries import Decision, Entry
 from madstream.web.intake import Intake, Tombstone
 
-FORMAT = 1
+FORMAT = 2
 # Open posts have the places below this one, worst first; reviewed ones those above, latest first.
 FIRST_REVIEWED = 2**61
 
 _APPLICATION = int.from_bytes(b"MADw")
 _EXPIRING_ROWS = 1000
 _CHOSEN = "number IN (SELECT value FROM json_each(?))"
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
 _REBUILD = "delete it to rebuild it from the topics, or name another with --web-store"
 
 
 class Store(ExitStack):
-    """Any thread may call any method, and each blocks. Readers never wait for the writer."""
+    """Any thread may call any method, and each blocks. Readers never wait for the writer.
+
+    Each raises Unavailable while the file cannot be used, as on a full disk.
+    """
 
     def __init__(self, path: Path) -> None:
         """Raises MadstreamError for a file that is in use, or is no store of this release."""
         super().__init__()
         self._path = path
         self._lock = threading.Lock()
+        self._is_prepared = False
         with ExitStack() as opening:
             self._claim_file(opening)
             self._writer = opening.enter_context(
                 closing(sqlite3.connect(path, check_same_thread=False))
             )
-            self._prepare()
+            try:
+                self._prepare()
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorcode & 0xFF not in _NO_ROOM:
+                    raise self._unusable(error) from None
             self.push(opening.pop_all())
 
     def close(self) -> None:
@@ -57,14 +66,14 @@ class Store(ExitStack):
             ) from None
 
     def _prepare(self) -> None:
-        with self._writing() as db:
+        with self._writer as db:
             application, found, tables = db.execute(
                 "SELECT *, (SELECT count(*) FROM sqlite_master) "
                 "FROM pragma_application_id, pragma_user_version"
             ).fetchone()
             if tables and application != _APPLICATION:
                 raise MadstreamError(f"{self._path} is another program's: change --web-store")
-            if tables and found != FORMAT:
+            if tables and not 1 <= found <= FORMAT:
                 raise MadstreamError(
                     f"{self._path} has format {found}, and this release reads {FORMAT}: "
                     f"upgrade madstream, or {_REBUILD}"
@@ -77,23 +86,38 @@ class Store(ExitStack):
                 schema = files("madstream.web").joinpath("schema.sql").read_text("utf-8")
                 stamps = f"PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {FORMAT};"
                 db.executescript(f"BEGIN; {schema} {stamps} COMMIT;")
+            elif found < FORMAT:
+                db.execute(f"PRAGMA user_version = {FORMAT}")
+        self._is_prepared = True
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
         try:
-            with self._lock, self._writer:
-                yield self._writer
+            with self._lock:
+                if not self._is_prepared:
+                    self._prepare()
+                with self._writer:
+                    yield self._writer
         except sqlite3.DatabaseError as error:
-            raise MadstreamError(
-                f"cannot use {self._path} ({error}): see that its disk has room, or {_REBUILD}"
-            ) from None
+            raise self._unusable(error) from None
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """Yield a connection that sees one moment of the store."""
-        with closing(sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)) as db:
-            db.execute("BEGIN")
-            yield db
+        if not self._is_prepared:
+            with self._writing():
+                pass
+        try:
+            with closing(sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)) as db:
+                db.execute("BEGIN")
+                yield db
+        except sqlite3.DatabaseError as error:
+            raise self._unusable(error) from None
+
+    def _unusable(self, error: sqlite3.DatabaseError) -> Unavailable:
+        return Unavailable(
+            f"cannot use {self._path} ({error}): see that its disk has room, or {_REBUILD}"
+        )
 
     def belong_to(self, origin: str) -> None:
         """Refuse a second origin: a review would carry one cluster's post to another."""
@@ -133,8 +157,7 @@ class Store(ExitStack):
                 "FROM (SELECT number FROM posts WHERE time < ? ORDER BY time LIMIT ?)",
                 [horizon, _EXPIRING_ROWS],
             ).fetchone()
-            _unindex(db, numbers)
-            posts = db.execute(f"DELETE FROM posts WHERE {_CHOSEN}", [numbers]).rowcount
+            posts = _delete(db, numbers)
             db.execute("DELETE FROM traffic WHERE minute < ?", [horizon // 60])
             # A decision goes only after its post, which would otherwise look open.
             decisions = db.execute(
@@ -146,9 +169,21 @@ class Store(ExitStack):
 
 
 def _insert(db: sqlite3.Connection, entry: Entry) -> bool:
+    """A flag replaces what there was of its post before: a sample, or no verdict."""
     columns, marks = ", ".join(Entry._fields), ", ".join("?" * len(entry))
     statement = f"INSERT INTO posts ({columns}) VALUES ({marks}) ON CONFLICT DO NOTHING"
-    return db.execute(statement, entry).rowcount > 0
+    if db.execute(statement, entry).rowcount:
+        return True
+    query = "SELECT number FROM posts WHERE key = ? AND NOT (flagged AND version != '')"
+    if not (entry.flagged and entry.version and (old := db.execute(query, [entry.key]).fetchone())):
+        return False
+    _delete(db, json.dumps(old))
+    return _insert(db, entry)
+
+
+def _delete(db: sqlite3.Connection, numbers: str) -> int:
+    _unindex(db, numbers)
+    return db.execute(f"DELETE FROM posts WHERE {_CHOSEN}", [numbers]).rowcount
 
 
 def _apply(db: sqlite3.Connection, review: Decision | Tombstone) -> list[str]:

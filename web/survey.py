@@ -9,7 +9,7 @@ from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import OffsetSpec
 from kafka.errors import KafkaError
 
-from madstream.stream.topics import connect, ensure_reviews_topic
+from madstream.stream.topics import connect, keep_reviews
 from madstream.web.settings import WebSettings
 
 _REQUEST_MS = 5000
@@ -46,10 +46,8 @@ class Surveyor:
 
     def _look(self, admin: Any) -> Survey:
         settings = self._settings
+        keep_reviews(admin, settings.reviews_topic)
         partitions = _partitions(admin, settings.followed_topics)
-        if (settings.reviews_topic, 0) not in partitions:
-            ensure_reviews_topic(settings, settings.reviews_topic)
-            partitions = _partitions(admin, settings.followed_topics)
         lag = None
         with suppress(KafkaError):
             lag = _lag(admin, settings)

@@ -39,6 +39,15 @@ groups:
         labels: { severity: warning }
         annotations: { summary: The backlog is more than a minute of work }
 
+      # An agent finds the loss as it starts, and so may be above zero when it is first scraped.
+      - alert: MadstreamPostsExpired
+        expr: >-
+          sum(madstream_expired_posts_total
+            - (madstream_expired_posts_total offset 1h or 0 * madstream_expired_posts_total) > 0) > 0
+          or sum(increase(madstream_expired_posts_total[1h])) > 0
+        labels: { severity: critical }
+        annotations: { summary: Kafka deleted posts before they were scored }
+
       - alert: MadstreamDeadLetters
         expr: >-
           sum(rate(madstream_dead_letters_total[10m]))
@@ -50,7 +59,7 @@ groups:
       - alert: MadstreamModelFailures
         expr: sum(increase(madstream_dead_letters_total{reason="model_failed"}[15m])) > 0
         labels: { severity: warning }
-        annotations: { summary: "The model failed on posts, which went unmoderated" }
+        annotations: { summary: "The model failed on posts, which wait for a moderator" }
 
       - alert: MadstreamFlagRateShifted
         expr: >-

@@ -17,6 +17,7 @@ function tiles(figures) {
     pair("Lag", lag === null ? "unknown" : count(lag), "posts not yet scored"),
     pair("Dead letters", count(Object.values(dead).reduce((a, b) => a + b, 0)),
       [...reasons, unreadable].filter(Boolean).join(", ") || "in the period"),
+    figures.expired > 0 && pair("Expired", count(figures.expired), "deleted by Kafka before they were scored"),
     pair("Live model", live === null ? "unknown" : `version ${live}`,
       figures.can_score ? "Triton is up" : "Triton cannot be reached"),
     candidate

@@ -8,18 +8,18 @@ export const LABELS = ["normal", "offensive", "hate"];
 export const spansOf = (post) => post.decision?.spans ?? post.spans;
 
 const who = (name) => element("bdi", {}, name);
-const sampleTag = (post) => !post.flagged && element("span.tag.sample", {}, "unflagged sample");
+const sampleTag = (post) => !post.flagged && !post.unscored && element("span.tag.sample", {}, "unflagged sample");
 
 export function row(post) {
   const { decision, rival } = post;
-  const facts = [post.target, `v${post.model.version}`, age(post.time)].filter(Boolean);
+  const verdict = post.unscored ? [] : [percent(1 - post.scores.normal), post.target, `v${post.model.version}`];
   return element("li", { id: `post-${post.key}`, role: "option" },
     element("div.tags", {},
       tags(post),
       sampleTag(post),
       decision && element("span.decided", {}, "→ ", badge(decision.label), " ", who(decision.reviewer)),
       rival && element("span.tag.held", {}, who(rival), " has it open"),
-      element("span.quiet.last", {}, [percent(1 - post.scores.normal), ...facts].join(" · "))),
+      element("span.quiet.last", {}, [...verdict, age(post.time)].filter(Boolean).join(" · "))),
     highlighted(post.text, post.spans));
 }
 
@@ -34,7 +34,7 @@ function choices({ post, rival, editor }, act) {
   // The second click of a double one would fall on the next post.
   const decide = (label) => (event) => event.detail < 2 && act.decide(label);
   return element("div.actions", {},
-    button("button.primary", "C", `Confirm ${post.label}`, decide(post.label), held),
+    post.label && button("button.primary", "C", `Confirm ${post.label}`, decide(post.label), held),
     others.map((label) =>
       button("button", LABELS.indexOf(label) + 1, `It is ${label}`, decide(label), held)),
     editor
@@ -57,15 +57,16 @@ export function drawPost(panel, state, act) {
     decision && element("p.notice.done", {},
       element("span", {}, who(decision.reviewer), " saved it as ", badge(decision.label), " ", age(post.decided_at)),
       button("button.small", "", "Withdraw", () => act.decide(null), Boolean(rival))),
+    post.shortened && element("p.notice", {}, `Cut to fit its topic: part of the ${post.shortened.join(" and the ")} is missing.`),
     text,
     editor && element("p.quiet", {}, "Pick the abusive words",
       element("span.keyboard", {}, " (arrows move, Space marks)"), ", then choose a label to save."),
     choices(state, act),
-    meters(post),
+    !post.unscored && meters(post),
     element("dl.facts", {},
-      modelFacts(post),
+      !post.unscored && modelFacts(post),
       pair("Id", post.id),
-      pair("Scored", new Date(1000 * post.time).toLocaleString()),
+      pair(post.unscored ? "Refused" : "Scored", new Date(1000 * post.time).toLocaleString()),
       source && pair("Source", `${source.topic}:${source.partition}:${source.offset}`),
       Object.entries(post.extra).map(([name, value]) => pair(name, value))));
   spanButton.hidden = text.scrollHeight <= text.clientHeight || spansOf(post).length < 2;

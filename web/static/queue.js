@@ -212,7 +212,7 @@ const act = {
 
 /** What each key does now. */
 export function keys() {
-  const confirm = () => decide(open?.post.label);
+  const confirm = () => open?.post.label && decide(open.post.label);
   const editor = open?.editor;
   const isInList = document.activeElement === list;
   return {

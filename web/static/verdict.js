@@ -35,6 +35,7 @@ export const badge = (label) => element(`span.badge.${label}`, {}, label);
 
 /** The label, and whatever sets the post apart. */
 export function tags(verdict) {
+  if (verdict.unscored) return [badge("unscored"), element("span.tag", {}, spaced(verdict.unscored))];
   const kinds = Object.entries(verdict.categories ?? {}).filter(([, score]) => score >= LIKELY);
   const overruled = verdict.flagged === (verdict.label === "normal");
   return [
