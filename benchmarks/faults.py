@@ -36,6 +36,7 @@ class Faults:
             "sends rejected": self._reject_sends,
         }
         if len(rig.brokers) > 1:
+            del self.by_name["sends rejected"]  # its means stop followers for good
             self.by_name |= {
                 "broker frozen": self._freeze_broker,
                 "every leader moved": lambda: move_leaders(rig.settings),
