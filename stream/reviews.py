@@ -58,6 +58,11 @@ class Review(Message):
     time: Annotated[AwareDatetime, BeforeValidator(_as_written)] = Field(
         description="RFC 3339 with a zone, or seconds or milliseconds since 1970."
     )
+    restored_by: str | None = Field(
+        default=None,
+        exclude_if=lambda name: name is None,
+        description="Who put this earlier decision of `reviewer`'s back, by undoing a later one.",
+    )
     learn: bool = Field(
         default=True,
         exclude_if=bool,

@@ -1,11 +1,13 @@
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
 from benchmarks.rig import fragile_repository, triton_part
 from madstream.models import Moderator
 from madstream.ops.processes import free_port
 from tests.certificates import Certificates
-from tests.processes import Stack, wait_for
+from tests.pages import find
+from tests.processes import Stack, needs_program, wait_for
 from tests.sites import REVIEW, SCORE, Site
 from tests.topics import Pipeline
 
@@ -69,3 +71,37 @@ def fragile(tmp_path):
     triton.address, triton.repository = f"127.0.0.1:{port}", tmp_path / "repository"
     yield triton
     triton.stop()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = needs_program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+
+
+@pytest.fixture
+def visit(browser, site):
+    """Open the page in a browser of its own. No page may fail, or call any other server."""
+    contexts, faults = [], []
+
+    def open_page(search=None, reviewer=None, url=site.url, **options):
+        contexts.append(browser.new_context(**options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: faults.append(error.message))
+        page.on("dialog", lambda dialog: faults.append(dialog.message))
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda one: "//127.0.0.1:" in one.url or faults.append(one.url))
+        page.goto(url)
+        if reviewer:
+            page.get_by_label("Your name").click()
+            page.keyboard.type(reviewer, delay=5)
+            page.keyboard.press("Enter")
+        if search:
+            find(page, search)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []

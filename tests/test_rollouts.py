@@ -116,6 +116,11 @@ def test_the_documented_walk_under_load_loses_no_post(stack, tmp_path):
         assert sum(agent.metric("triton_failures_total") for agent in agents) == 0
 
 
+def canary(site):
+    found = site.call("/review/overview").json["candidate"]
+    return found["answers"], found["scored"], found["of"]
+
+
 def test_a_broken_candidate_costs_no_post_and_roles_outlive_restarts(stack, tmp_path):
     mood = tmp_path / "mood"
     with Rolling(stack, tmp_path, servers=1) as rolling:
@@ -135,9 +140,10 @@ def test_a_broken_candidate_costs_no_post_and_roles_outlive_restarts(stack, tmp_
                 site.wait_for_triton().call("/v1/moderate", {"text": "hi"}).json["verdicts"]
             )
             assert verdict["model"]["version"] == 2
-            assert site.call("/review/overview").json["candidate"]["mode"] == "canary"
-        mood.write_text("raises")
-        assert rolling.versions() == {1}
+            wait_for(lambda: canary(site) == (True, 40, 40))
+            mood.write_text("raises")
+            assert rolling.versions() == {1}
+            wait_for(lambda: canary(site) == (False, 40, 80))
         assert agent.metric("candidate_misses_total", mode="canary") == 40
         mood.write_text("")
         wait_for(lambda: rolling.versions() == {2})
@@ -145,6 +151,11 @@ def test_a_broken_candidate_costs_no_post_and_roles_outlive_restarts(stack, tmp_
         (triton,) = rolling.tritons
         agent.stop()
         triton.kill()
+        with Site(rolling) as site:
+            overview = wait_for(
+                lambda: (now := site.call("/review/overview").json)["posts"] and now
+            )
+            assert (overview["live"], overview["can_score"]) == (None, False)
         triton.start()
         agent = rolling.agent("--canary-timeout-seconds", 1)
         assert rolling.versions() == {2}

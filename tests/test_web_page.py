@@ -1,64 +1,16 @@
-"""The review page in headless Chromium."""
+"""The review page in headless Chromium. test_web_decisions.py has how it guards decisions."""
 
 import csv
 import json
 
 import pytest
 from kafka.admin import ConfigResource, ConfigResourceType
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.processes import needs_program, wait_for
+from tests.pages import MARKS, PHONE, ROWS, TEXT, find, open_id, press, rest, shows
+from tests.processes import wait_for
 from tests.sites import REVIEW, SCORE, labeled
 from tests.texts import harmless_words
-
-expect.set_options(timeout=30_000)
-
-TEXT, MARKS, ROWS = "#post .text", "#post mark", "#posts li"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = needs_program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-
-
-@pytest.fixture
-def visit(browser, site):
-    """Open the page in a browser of its own. No page may fail, or call any other server."""
-    contexts, faults = [], []
-
-    def open_page(search=None, reviewer=None, url=site.url, **options):
-        contexts.append(browser.new_context(**options))
-        page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("dialog", lambda dialog: faults.append(dialog.message))
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda one: "//127.0.0.1:" in one.url or faults.append(one.url))
-        page.goto(url)
-        if reviewer:
-            page.get_by_label("Your name").fill(reviewer)
-            page.keyboard.press("Enter")
-        if search:
-            find(page, search)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert faults == []
-
-
-def find(page, search):
-    press(page, "/")
-    page.keyboard.insert_text(search)
-    press(page, "Enter")
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-        expect(page.locator("[aria-busy=true]")).to_have_count(0)
 
 
 def test_a_sent_post_is_highlighted_reviewed_and_undone_without_a_mouse(site, visit):
@@ -89,8 +41,10 @@ def test_a_sent_post_is_highlighted_reviewed_and_undone_without_a_mouse(site, vi
 
     page.get_by_label("State").select_option("reviewed")
     expect(page.locator(MARKS)).to_have_text(["🙂", "an idiot"])
-    press(page, "1", "u")
-    restored = site.reviews_of("journey")[-1]
+    expect(page.locator(f"{ROWS} mark")).to_have_text(["🙂", "an idiot"])
+    press(page, "t", "1", "u")
+    *_, replaced, restored = site.reviews_of("journey")
+    assert replaced.label == "normal"
     assert (restored.label, restored.spans) == ("hate", corrected.spans)
 
 
@@ -129,7 +83,7 @@ def test_a_decision_that_the_broker_rejects_is_not_shown_as_saved(site, visit):
         site.flag("probe")  # to see when the new limit holds
         wait_for(lambda: site.decide(site.wait_for_post("probe", state="all"), None).status == 503)
         press(page, "c")
-        expect(page.get_by_role("status")).to_contain_text("Not saved: Kafka did not ack it")
+        expect(page.get_by_role("status")).to_contain_text("Not saved: Kafka refused it")
         expect(page.locator(ROWS)).to_have_count(1)
         assert site.reviews_of("rejected") == []
     finally:
@@ -171,6 +125,7 @@ def test_on_a_phone_a_long_post_opens_at_its_span_and_can_be_blurred_and_reviewe
     second.tap()
     expect(second).to_have_css("filter", "none")
 
+    rest(page)
     page.get_by_role("button", name="Correct spans").tap()
     page.locator(".marked").first.tap()
     page.get_by_role("button", name="Confirm offensive").tap()
@@ -188,7 +143,7 @@ def test_the_overview_shows_the_pipeline_and_scores_a_text(site, visit):
         expect(tiles).to_contain_text(words)
     expect(page.locator("#agreement tr", has_text="77")).to_contain_text("100.0% of 1")
     expect(page.get_by_role("img", name="Posts a minute")).to_be_visible()
-    page.get_by_label("A text to score").fill("🙂 you are an idiot")
+    page.get_by_label("A text to score").press_sequentially("🙂 you are an idiot")
     page.get_by_role("button", name="Score").click()
     expect(page.locator("#tried mark")).to_have_text(["idiot"])
 
@@ -197,7 +152,7 @@ def test_a_token_signs_in_and_names_the_reviewer(site, guarded, visit):
     site.flag("signed")
     page = visit(url=guarded.url)
     for token in (SCORE, REVIEW):
-        page.get_by_label("Your review token").fill(token)
+        page.get_by_label("Your review token").press_sequentially(token)
         page.keyboard.press("Enter")
         if token == SCORE:
             expect(page.get_by_text("That token may not review posts.")).to_be_visible()
@@ -206,6 +161,95 @@ def test_a_token_signs_in_and_names_the_reviewer(site, guarded, visit):
     expect(page.locator("#post .facts")).to_contain_text("signed")
     press(page, "1")
     assert [one.reviewer for one in site.reviews_of("signed")] == ["Zoë"]
+
+
+@pytest.mark.parametrize("ending", ["sign out", "refusal"])
+def test_no_post_stays_on_the_page_once_its_token_is_gone(site, guarded, visit, ending):
+    site.flag("private", "a private idiot")
+    page = visit(url=guarded.url)
+    page.get_by_label("Your review token").press_sequentially(REVIEW + "\n")
+    expect(page.locator("dialog[open]")).to_have_count(0)
+    find(page, "private")
+    shows(page, "#posts", "a private idiot")
+    if ending == "sign out":
+        page.get_by_role("button", name="Sign out").click()
+    else:
+        page.evaluate("sessionStorage.setItem('token', 'one-that-is-revoked')")
+        expect(page.get_by_text("That token may not review posts.")).to_be_visible()
+    expect(page.get_by_label("Your review token")).to_be_visible()
+    assert "private" not in page.content()
+    assert page.evaluate("sessionStorage.getItem('token')") is None
+
+
+def test_filters_outlive_a_reload_and_back_and_the_open_post_fits_them(site, visit):
+    site.flag("kept-worse", "an idiot kept", hate=0.8, extra={"author": "ana"})
+    site.flag("kept-will", "an idiot kept", version=41, extra={"author": "will"})
+    page = visit("kept author:will")
+    page.get_by_label("Model version").select_option("41")
+    for leave_and_return in (page.reload, lambda: (page.goto(f"{site.url}/docs"), page.go_back())):
+        leave_and_return()
+        shows(page, "#counts", "1 found")
+        shows(page, ROWS, "by will")
+        expect(page.get_by_role("searchbox")).to_have_value("kept author:will")
+        expect(page.get_by_label("Model version")).to_have_value("41")
+        assert open_id(page) == "kept-will"
+
+
+def test_the_try_box_shows_no_old_verdict_and_brings_the_new_one_into_view(site, visit):
+    page = visit(url=f"{site.url}/#overview", **PHONE)
+    box, held = page.get_by_label("A text to score"), []
+    box.press_sequentially("you idiot")
+    page.get_by_role("button", name="Score").click()
+    expect(page.locator("#tried .badge")).to_be_in_viewport()
+    page.route("**/v1/moderate", lambda route, _: held.append(route))
+    box.press_sequentially(" is no nice thing to say")
+    page.get_by_role("button", name="Score").click()
+    expect(page.locator("#tried")).to_have_text("Scoring…")
+    wait_for(lambda: page.wait_for_timeout(20) or held)[0].continue_()
+    shows(page, "#tried", "no nice thing")
+
+
+def test_a_post_says_how_long_it_is_and_stays_where_it_was_scrolled(site, visit):
+    site.flag("tall", "you idiot" + "\n" * 41 + "I will find you")
+    page = visit("tall", **PHONE)
+    shows(page, ".length", "65 characters, 42 lines: there is more below.")
+    press(page, *["PageDown"] * 8)
+    shows(page, ".length", "there is more above.")
+    press(page, "e")
+    expect(page.locator(".cursor")).to_have_text("I")
+    expect(page.locator(".word").last).to_be_in_viewport()
+
+
+def test_the_next_post_opens_with_its_text_in_view(site, visit):
+    fields = {f"field{number}": "value" for number in range(60)}
+    site.flag("scrolled-1", "idiot scrolled", abuse=0.9, extra=fields)
+    site.flag("scrolled-2", "idiot scrolled too", abuse=0.8, extra=fields)
+    for options in (PHONE, {}):
+        page = visit("scrolled", **options)
+        page.locator("#post dt", has_text="field59").scroll_into_view_if_needed()
+        expect(page.locator(TEXT)).not_to_be_in_viewport()
+        press(page, "j")
+        expect(page.locator(TEXT)).to_be_in_viewport()
+        page.goto("about:blank")
+
+
+def test_the_editor_keeps_a_flag_whole_and_its_arrows_follow_the_text(site, visit):
+    england = "\U0001f3f4\U000e0067\U000e0062\U000e0065\U000e006e\U000e0067\U000e007f"
+    site.flag("rtl", f"אתה 🇫🇷🇩🇪 {england} טיפש")
+    page = visit("rtl")
+    press(page, "e")
+    expect(page.locator(".word")).to_have_text(["אתה", "🇫🇷", "🇩🇪", england, "טיפש"])
+    before = page.locator(".cursor").bounding_box()["x"]
+    press(page, "ArrowLeft")
+    assert page.locator(".cursor").bounding_box()["x"] < before
+
+
+def test_an_unscored_post_says_so_and_takes_a_label(site, visit):
+    site.pipeline.send([json.dumps({"id": "padded", "text": "you idiot".ljust(100_001)}).encode()])
+    page = visit("padded")
+    shows(page, "#post .tags", "unscoredtext too long")
+    press(page, "c", "2")
+    assert [(one.label, one.learn) for one in site.reviews_of("padded")] == [("offensive", False)]
 
 
 def test_the_openapi_page_sends_its_examples(site, visit):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import shutil
 import sqlite3
@@ -83,11 +84,11 @@ def test_a_duplicate_shows_once_and_an_edit_shows_again(store):
         ({"kind": "sample"}, ["c"]),
         ({"kind": "flagged"}, ["b", "a"]),
         ({"search": "IDIOT"}, ["b", "a"]),
-        ({"search": "cafe idiots"}, ["a"]),
+        ({"search": "cafe idiot"}, ["a"]),
         ({"search": "🙂"}, ["a"]),
         ({"search": "don't"}, ["c"]),
         ({"search": " b "}, ["b"]),
-        ({"search": "9007199254740993"}, ["a"]),
+        ({"search": "author:9007199254740993"}, ["a"]),
         ({"search": "idiot", "label": "offensive", "version": 2}, []),
         ({"search": "label:hate"}, []),
         ({"search": 'idiot" OR "know'}, []),
@@ -207,7 +208,7 @@ def test_the_overview_counts_traffic_and_agreement_by_version(store):
     hour = figures(store, 60, NOW)
     assert (hour["posts"], hour["flagged"], hour["per_second"]) == (32, 1, 0.5)
     assert hour["points"][-11] == {"time": NOW - 600, "posts": 2, "flagged": 1}
-    assert (hour["dead"], hour["latest_version"]) == ({"invalid_json": 1}, 2)
+    assert hour["dead"] == {"invalid_json": 1}
     assert figures(store, 1440, NOW)["posts"] == 38
     names = ["version", "reviewed", "same_label", "flags", "flags_upheld", "samples_abusive"]
     assert [[one[name] for name in names] for one in hour["agreement"]] == [
@@ -255,13 +256,105 @@ def test_a_store_is_private_and_is_refused_rather_than_misread(tmp_path):
     assert path.read_text().startswith("somebody's notes")
 
 
+def export(store):
+    numbers = queue.matching(store, Filters(state="all"))
+    return csv_pieces(lambda: queue.pages(store, numbers))
+
+
+def table(pieces):
+    return list(csv.DictReader(io.StringIO(b"".join(pieces).decode("utf-8-sig"), newline="")))
+
+
+def test_an_export_has_each_post_once_while_others_decide(store):
+    feed(store, "flagged", [labeled(n) for n in range(4200)])
+    pieces = export(store)
+    begun = [next(pieces), next(pieces)]
+    feed(store, "reviews", [review(n, "hate", NOW) for n in (0, 1, 4199)])
+    assert [row["id"] for row in table([*begun, *pieces])] == [str(n) for n in range(4200)]
+
+
+def test_every_field_is_kept_found_and_exported_or_else_counted(store):
+    fields = {"user": {"name": "=will"}} | {f"f{n}": f"v{n}" for n in range(1100)}
+    feed(store, "flagged", [labeled("a", extra=fields), labeled("b", extra={"f1": "w" * 900})])
+    (row,) = view(store, search="f900:v900")["posts"]
+    assert (row["author"], queue.find(store, row["key"])["fields_left_out"]) == ("=will", 101)
+    a, b = table(export(store))
+    assert (a["author"], a["extra.f60"], b["extra.f1"]) == ("'=will", "v60", "w" * 900)
+    assert (json.loads(a["extra"])["f900"], b["extra"]) == ("v900", "")
+
+
+POSTS = {
+    "by-will": ("you should die", {"author": "Will", "likes": 3}),
+    "will": ("they will be dying in the news", {"author": "ana", "likes": 17}),
+    "died": ("the new community died, hated by 17", {"by": {"full name": "Will Smith"}}),
+    "hat": ("a hat for communism, see http://ex.org at 12:30", {"tags": ["x", "y"]}),
+    "zh": ("你这个白痴去死吧", {}),
+    "ko": ("너는 바보야 🇫🇷🇩🇪", {}),
+    "th": ("แกมันโง่จริงๆ", {}),
+    "hi": ("काम करो", {}),
+    "ru": ("Мой ИДИОТЫ", {}),
+    "ar": ("أنتَ غَبي", {}),
+}
+
+
+@pytest.mark.parametrize(
+    ("search", "expected"),
+    [
+        ("author:will", "by-will"),
+        ("AUTHOR:WILL die", "by-will"),
+        ("author:will news", ""),
+        ('full_name:"will smith" community', "died"),
+        ("by.full_name:will", ""),
+        ("tags:y", "hat"),
+        ("will", "will"),
+        ("17", "died"),
+        ("likes:17", "will"),
+        ("id:zh", "zh"),
+        ("die", "by-will will died"),
+        ('"die"', "by-will"),
+        ("communism", "hat"),
+        ("communi*", "died hat"),
+        ("news", "will"),
+        ("new", "died"),
+        ("hat", "hat"),
+        ("hate", "died"),
+        ('"should die"', "by-will"),
+        ('"die should"', ""),
+        ("“should die” you", "by-will"),
+        ("http://ex.org 12:30", "hat"),
+        ("白痴", "zh"),
+        ("痴白", ""),
+        ("바보", "ko"),
+        ("🇩🇪", "ko"),
+        ("🇷🇩", ""),
+        ("โง่", "th"),
+        ("काम", "hi"),
+        ("कम", ""),
+        ("идиот*", "ru"),
+        ("мои", ""),
+        ("غبي", "ar"),
+    ],
+)
+def test_a_search_finds_words_phrases_and_fields_in_any_script(store, search, expected):
+    feed(store, "flagged", [labeled(n, text, extra=extra) for n, (text, extra) in POSTS.items()])
+    assert ids(store, search=search) == expected.split()
+    assert view(store, limit=1, search=search)["matches"] == len(expected.split())
+
+
+def test_no_search_is_an_error(store):
+    @given(st.text('ab:"* .(-白“', max_size=12))
+    def check(search):
+        assert ids(store, search=search) == []
+
+    check()
+
+
 def test_an_export_has_every_post_whole_and_in_order(store):
     long = 'a, "b"\n' * 10_000 + "idiot"
     feed(store, "flagged", [labeled("=1", long, abuse=1), *(labeled(n) for n in range(1100))])
     overlapping = [{"start": 1, "end": 3}, {"start": 0, "end": 2}]
     feed(store, "reviews", [review(0, "hate", NOW, spans=overlapping, reviewer="@x")])
-    text = b"".join(csv_pieces(queue.pages(store, Filters(state="all")))).decode("utf-8-sig")
-    first, *middle, last = csv.DictReader(io.StringIO(text, newline=""))
+    first, *middle, last = table(export(store))
     assert (first["id"], first["text"], first["spans"]) == ("'=1", long, "idiot")
     assert [row["id"] for row in middle] == [str(n) for n in range(1, 1100)]
     assert (last["review_label"], last["review_spans"], last["reviewer"]) == ("hate", "you", "'@x")
@@ -298,7 +391,7 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
             "reviewer": "other",
             "spans": [{"start": 0, "end": 3}],
         }
-        assert ids(store, search="will") == ids(store, search="🙂") == ["open"]
+        assert ids(store, search="author:will die") == ids(store, search="🙂") == ["open"]
         assert store.positions() == {("posts.flagged:x", 0): 3}
         assert figures(store, 60, NOW)["dead"] == {"invalid_json": 1}
         feed(store, "flagged", [labeled("early")])

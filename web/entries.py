@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
@@ -11,13 +12,16 @@ from madstream.models.verdict import Label, Verdict
 from madstream.models.wire import encode_text
 from madstream.stream.messages import LabeledPost, Source, UnscoredPost
 from madstream.stream.reviews import Review
-from madstream.web.search import UNSCORED, facets_of, terms_of
+from madstream.web.search import terms_of
 
 _EXCERPT_CHARACTERS = 240
 _LEAD_CHARACTERS = 40
 _BRIEF_BYTES = 2000
-_MOST_FIELDS = 40
-_FIELD_CHARACTERS = 500
+_MOST_FIELDS = 1000
+_NAME_CHARACTERS = 200
+_AUTHOR = re.compile(
+    r"(.*\.)?(author|user|account)([._ ]?(screen_?|user_?)?name|[._ ]?(id|handle|acct))?", re.I
+)
 _UNSCORED_SEVERITY = 1  # above plain insults, and below hate and threats
 
 M = TypeVar("M", LabeledPost, UnscoredPost)
@@ -42,7 +46,7 @@ class Decision(NamedTuple):
     offset: int
     received: float
     label: Label | None
-    details: bytes
+    details: bytes  # who decided, and the spans
 
 
 def key_of(identifier: str, text: str) -> str:
@@ -63,30 +67,30 @@ def read_post(kind: type[M], value: bytes) -> M:
     return kind.model_validate(fields)
 
 
-def severity(verdict: Verdict) -> float:
-    """From 0 to 2. Most flagged posts are surely abusive, so hate and threats set the order."""
-    threat = verdict.categories.threat if verdict.categories else 0
-    return 1 - verdict.scores.normal + max(verdict.scores.hate, threat)
-
-
 def entry_of(post: LabeledPost, time: float) -> Entry:
     """Raises ValueError for scores that no model gives."""
-    if not 0 <= (worst := severity(post)) <= 2:
-        raise ValueError("the scores are not probabilities")
     card = post.model_dump(exclude={"schema_version", "spans", "extra"})
     card["spans"] = [{"start": s.start, "end": s.end, "score": s.score} for s in post.spans]
-    return _entry(card, post.extra, time, worst, facets_of(post))
+    return card_entry(card | {"extra": post.extra}, time)
 
 
 def unscored_entry(post: UnscoredPost, reason: str, source: Source, time: float) -> Entry:
     card = post.model_dump(exclude={"schema_version", "extra"})
     card |= dict.fromkeys(Verdict.model_fields) | {"flagged": False, "spans": []}
     card |= {"source": source.model_dump(), "unscored": reason}
-    return _entry(card, post.extra, time, _UNSCORED_SEVERITY, [UNSCORED])
+    return card_entry(card | {"extra": post.extra}, time)
 
 
-def _entry(card: dict[str, Any], extra: Any, time: float, worst: float, facets: list[str]) -> Entry:
-    card["extra"] = dict(islice(_fields(extra), _MOST_FIELDS))
+def card_entry(card: dict[str, Any], time: float) -> Entry:
+    if not 0 <= (worst := _severity(card)) <= 2:
+        raise ValueError("the scores are not probabilities")
+    fields = _fields(card["extra"])
+    extra = dict(islice(fields, _MOST_FIELDS))
+    author = next((value for name, value in extra.items() if _AUTHOR.fullmatch(name)), None)
+    author = extra.get("author", author)
+    card = card | {"extra": extra, "author": author and author[:_NAME_CHARACTERS]}
+    if left_out := sum(1 for _ in fields):
+        card["fields_left_out"] = left_out
     whole = encode_json(card)
     is_short = len(card["text"]) <= _EXCERPT_CHARACTERS and len(whole) <= _BRIEF_BYTES
     return Entry(
@@ -97,9 +101,17 @@ def _entry(card: dict[str, Any], extra: Any, time: float, worst: float, facets: 
         label=card["label"] or "",
         mildness=round(10_000 * (2 - worst)),
         brief=whole if is_short else encode_json(excerpt(card)),
-        terms=terms_of(card["text"], facets, [card["id"], *card["extra"].values()]),
+        terms=terms_of(card),
         whole=None if is_short else whole,
     )
+
+
+def _severity(card: dict[str, Any]) -> float:
+    """From 0 to 2. Most flagged posts are surely abusive, so hate and threats set the order."""
+    if not (scores := card["scores"]):
+        return _UNSCORED_SEVERITY
+    threat = card["categories"]["threat"] if card["categories"] else 0
+    return float(1 - scores["normal"] + max(scores["hate"], threat))
 
 
 def excerpt(card: dict[str, Any]) -> dict[str, Any]:
@@ -127,17 +139,19 @@ def _fields(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
     """Flatten `extra` to dotted paths and texts."""
     if isinstance(value, dict | list):
         for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _fields(inner, f"{path}.{name}"[:_FIELD_CHARACTERS])
+            yield from _fields(inner, f"{path}.{name}"[:_NAME_CHARACTERS])
     elif value not in (None, ""):
-        yield path[1:], (value if isinstance(value, str) else json.dumps(value))[:_FIELD_CHARACTERS]
+        yield path[1:], value if isinstance(value, str) else json.dumps(value)
 
 
 def decision_of(review: Review, offset: int, received: float) -> Decision:
     ranges = review.ranges()
     details = {
-        "reviewer": review.reviewer[:_FIELD_CHARACTERS],
+        "reviewer": review.reviewer[:_NAME_CHARACTERS],
         "spans": None if ranges is None else _apart(ranges),
     }
+    if review.restored_by:
+        details["restored_by"] = review.restored_by[:_NAME_CHARACTERS]
     return Decision(
         key=key_of(review.id, review.text),
         id=record_key(review.id),

@@ -3,17 +3,20 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from madstream.models.jsontext import encode_json
 from madstream.models.verdict import CATEGORIES, LABELS
 from madstream.web.queue import Card
 
 COLUMNS = [
     *("id", "time", "text", "label", "flagged", *LABELS, *CATEGORIES, "target", "spans", "version"),
-    *("review_label", "review_spans", "reviewer", "review_time", "unscored"),
+    *("review_label", "review_spans", "reviewer", "review_time", "unscored", "author"),
 ]
+_MOST_FIELD_COLUMNS = 200  # the rarer fields share one more, as JSON
 
 # A spreadsheet that splits at semicolons or tabs starts a cell there too, whatever the quotes say.
 _FORMULA = re.compile(
@@ -27,10 +30,24 @@ def inert(text: str) -> str:
     return _FORMULA.sub("'", _UNWRITABLE.sub("\ufffd", text))
 
 
-def csv_pieces(pages: Iterable[list[Card]]) -> Iterator[bytes]:
-    yield "\ufeff".encode() + _lines([COLUMNS])  # by which Excel knows UTF-8
-    for page in pages:
-        yield _lines(map(_row, page))
+def csv_pieces(pages: Callable[[], Iterable[list[Card]]]) -> Iterator[bytes]:
+    """It reads the posts twice, first for the names of their fields."""
+    names = Counter(name for page in pages() for card in page for name in card["extra"])
+    common = {name for name, _ in names.most_common(_MOST_FIELD_COLUMNS)}
+    fields = [name for name in names if name in common]
+    titles = [
+        *COLUMNS,
+        *(f"extra.{name}" for name in fields),
+        *["extra"] * (len(names) > len(fields)),
+    ]
+
+    def row(card: Card) -> list[Any]:
+        others = {name: value for name, value in card["extra"].items() if name not in common}
+        rest = encode_json(others).decode() if others else None
+        return [*_row(card), *map(card["extra"].get, fields), rest][: len(titles)]
+
+    yield "\ufeff".encode() + _lines([titles])  # by which Excel knows UTF-8
+    yield from (_lines(map(row, page)) for page in pages() if page)
 
 
 def _lines(rows: Iterable[list[Any]]) -> bytes:
@@ -62,6 +79,7 @@ def _row(card: Card) -> list[Any]:
         decision.get("reviewer"),
         _date(card["decided_at"]) if decision else None,
         card.get("unscored"),
+        card["author"],
     ]
 
 

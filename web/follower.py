@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -14,7 +15,7 @@ from aiokafka.errors import KafkaError
 from madstream.models.errors import MadstreamError, Unavailable
 from madstream.stream.aiokafka_clients import new_consumer
 from madstream.stream.backoff import Backoff
-from madstream.web.intake import UNREADABLE, take_in
+from madstream.web.intake import LATEST_VERDICTS, UNREADABLE, take_in
 from madstream.web.settings import WebSettings
 from madstream.web.store import Store
 from madstream.web.survey import Survey, Surveyor
@@ -37,6 +38,7 @@ class Follower:
     """
 
     def __init__(self, settings: WebSettings, store: Store) -> None:
+        self.latest_versions = deque[int](maxlen=LATEST_VERDICTS)  # of the latest verdicts
         self._settings = settings
         self._store = store
         self._survey: Survey | None = None
@@ -129,6 +131,7 @@ class Follower:
         for tp, records in fetched.items():
             intake.positions[partitions[tp], tp.partition] = records[-1].offset + 1
         self._store.add(intake)
+        self.latest_versions.extend(intake.versions)
         if count := sum(n for (_, kind), n in intake.traffic.items() if kind == UNREADABLE):
             log.warning("messages passed over, being no labeled post or review", count=count)
 

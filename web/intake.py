@@ -2,9 +2,8 @@
 
 import re
 import zlib
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,12 +15,14 @@ from madstream.web.entries import Decision, Entry, decision_of, entry_of, read_p
 from madstream.web.settings import WebSettings
 
 POSTS, FLAGGED, UNREADABLE, EXPIRED, DEAD = "posts", "flagged", "unreadable", "expired", "dead:"
+LATEST_VERDICTS = 200
 
 # An author can bring these about, and the post must not escape moderators by that.
 _FOR_REVIEW = ("text_too_long", "too_deep", "output_too_large", "model_failed")
 
 # A quote inside a string is escaped, and `extra` comes last, so the first match is the verdict's.
 _FLAGGED = re.compile(rb'"flagged": ?(true)?')
+_VERSION = re.compile(rb'"version": ?(\d{1,9})')
 _BAD_MESSAGE = (ValueError, RecursionError, InvalidReview)
 
 
@@ -35,7 +36,7 @@ class Intake:
     entries: list[Entry] = field(default_factory=list)
     reviews: list[Decision | Tombstone] = field(default_factory=list)
     traffic: Counter[tuple[int, str]] = field(default_factory=Counter)  # by minute and kind
-    version: int | None = None  # of the latest verdict
+    versions: list[int] = field(default_factory=list)  # of the latest verdicts
     positions: dict[tuple[str, int], int] = field(default_factory=dict)
 
 
@@ -44,7 +45,7 @@ def take_in(records: Iterable[Any], settings: WebSettings, horizon: float) -> In
 
     Every post of the stream comes by, so only the flagged and the sampled are parsed.
     """
-    intake, latest = Intake(), None
+    intake, latest = Intake(), deque[bytes](maxlen=LATEST_VERDICTS)
     for record in records:
         if (time := record.timestamp / 1000) < horizon:
             continue
@@ -61,7 +62,7 @@ def take_in(records: Iterable[Any], settings: WebSettings, horizon: float) -> In
             elif not (flagged := _FLAGGED.search(record.value)):
                 intake.traffic[minute, UNREADABLE] += 1
             else:
-                latest = record
+                latest.append(record.value)
                 intake.traffic[minute, POSTS] += 1
                 if flagged[1]:
                     intake.traffic[minute, FLAGGED] += 1
@@ -71,9 +72,7 @@ def take_in(records: Iterable[Any], settings: WebSettings, horizon: float) -> In
                         intake.entries.append(entry_of(post, time))
         except _BAD_MESSAGE:
             intake.traffic[minute, UNREADABLE] += 1
-    if latest:
-        with suppress(*_BAD_MESSAGE):
-            intake.version = read_post(LabeledPost, latest.value).model.version
+    intake.versions = [int(found[1]) for found in map(_VERSION.search, latest) if found]
     return intake
 
 

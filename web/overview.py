@@ -1,9 +1,11 @@
-"""The figures of the overview that come from the store."""
+"""The figures of the overview: those of the store, and the versions' roles."""
 
 import sqlite3
 from collections import Counter
 from typing import Any
 
+from madstream.models.wire import PROBE
+from madstream.stream.triton import TritonClient
 from madstream.web.intake import DEAD, EXPIRED, FLAGGED, POSTS, UNREADABLE
 from madstream.web.store import Store
 
@@ -23,7 +25,6 @@ def figures(store: Store, minutes: int, now: float) -> dict[str, Any]:
         (recent,) = db.execute(
             "SELECT total(count) FROM traffic WHERE minute >= ? AND kind = ?", [minute - 1, POSTS]
         ).fetchone()
-        version = db.execute("SELECT value FROM facts WHERE name = 'version'").fetchone()
         agreement = _agreement(db)
     points = [Counter[str]() for _ in range(_POINTS)]
     for point, kind, count in rows:
@@ -41,9 +42,21 @@ def figures(store: Store, minutes: int, now: float) -> dict[str, Any]:
             {"time": 60 * (first + n * step), "posts": one[POSTS], "flagged": one[FLAGGED]}
             for n, one in enumerate(points)
         ],
-        "latest_version": int(version[0]) if version else None,
         "agreement": agreement,
     }
+
+
+async def roles(triton: TritonClient, latest_versions: list[int]) -> dict[str, Any]:
+    """Only Triton knows the roles. A verdict's version may be the live one, or a canary."""
+    found = triton.roles
+    known = found.model_dump() if found else {"live": None, "candidate": None}
+    if found and (trial := found.candidate):
+        known["candidate"] |= {
+            "answers": trial.mode == "shadow" or bool(await triton.score_on(trial, [PROBE])),
+            "scored": latest_versions.count(trial.version),
+            "of": len(latest_versions),
+        }
+    return known | {"can_score": triton.can_score}
 
 
 def _agreement(db: sqlite3.Connection) -> list[dict[str, int]]:

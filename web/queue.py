@@ -2,10 +2,12 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from madstream.models.post import chunks
+from madstream.web.entries import excerpt
 from madstream.web.search import SAMPLE, Filters
 from madstream.web.store import FIRST_REVIEWED, Store
 
@@ -19,12 +21,14 @@ _PLACES = {
 }
 _FACTS = "posts.key, posts.time, revision, decisions.label, decisions.time"
 _WHOLE = f"{_FACTS}, coalesce(whole, brief), details"
-# Without the spans, of which a long post can have thousands.
-_BRIEF = f"{_FACTS}, brief, CAST(json_remove(CAST(details AS TEXT), '$.spans') AS BLOB)"
+_WITH_DECISIONS = "posts LEFT JOIN decisions USING (key)"
+_MATCHING = "search MATCH ? AND search.rowid >= ? AND search.rowid < ?"
 _MATCHES = (
     "FROM search CROSS JOIN posts ON place = search.rowid LEFT JOIN decisions USING (key) "
-    "WHERE search MATCH ? AND search.rowid >= ? AND search.rowid < ? ORDER BY search.rowid"
+    f"WHERE {_MATCHING} ORDER BY search.rowid"
 )
+_MOST_COUNTED = 10_000
+_PAGE_POSTS = 500
 
 
 def view(store: Store, filters: Filters, limit: int) -> dict[str, Any]:
@@ -40,13 +44,16 @@ def view(store: Store, filters: Filters, limit: int) -> dict[str, Any]:
         ).fetchall()
         if filters.state == "open" and filters.kind is None:
             flagged, sampled = (
-                _first(db, f'({filters.expression()}) {joint} "{SAMPLE}"', "open", limit + 1)
+                _first(db, f"({filters.expression()}) {joint} {SAMPLE}", "open", limit + 1)
                 for joint in ("NOT", "AND")
             )
             cards = weave(flagged, sampled, int(reviewed))
         else:
             cards = _first(db, filters.expression(), filters.state, limit + 1)
+        matches = _count(db, filters) if filters.narrows else None
     return {
+        "matches": matches and min(matches, _MOST_COUNTED),
+        "more_match": (matches or 0) > _MOST_COUNTED,
         "posts": cards[:limit],
         "more": len(cards) > limit,
         "counts": {"open": int(open_), "samples": int(samples), "reviewed": int(reviewed)},
@@ -65,28 +72,60 @@ def weave(flagged: list[Card], samples: list[Card], decisions: int) -> list[Card
     return cards
 
 
+def _count(db: sqlite3.Connection, filters: Filters) -> int:
+    query = f"SELECT count(*) FROM (SELECT 1 FROM search WHERE {_MATCHING} LIMIT ?)"
+    arguments = [filters.expression(), *_PLACES[filters.state], _MOST_COUNTED + 1]
+    return int(db.execute(query, arguments).fetchone()[0])
+
+
 def _first(db: sqlite3.Connection, expression: str, state: str, limit: int) -> list[Card]:
-    arguments = [expression, *_PLACES[state], limit]
-    return [_card(*row) for row in db.execute(f"SELECT {_BRIEF} {_MATCHES} LIMIT ?", arguments)]
+    query = f"SELECT {_FACTS}, brief, details {_MATCHES} LIMIT ?"
+    rows = db.execute(query, [expression, *_PLACES[state], limit]).fetchall()
+    return [_as_corrected(db, _card(*row)) for row in rows]
+
+
+def _as_corrected(db: sqlite3.Connection, brief: Card) -> Card:
+    """A row shows a moderator's spans, if there are any, in the excerpt that they are in."""
+    if not brief["decision"] or (spans := brief["decision"].pop("spans")) is None:
+        return brief
+    query = "SELECT coalesce(whole, brief) FROM posts WHERE key = ?"
+    (whole,) = db.execute(query, [brief["key"]]).fetchone()
+    return brief | excerpt(json.loads(whole) | {"spans": spans})
 
 
 def find(store: Store, key: str) -> Card | None:
     with store.reading() as db:
-        query = f"SELECT {_WHOLE} FROM posts LEFT JOIN decisions USING (key) WHERE key = ?"
+        query = f"SELECT {_WHOLE} FROM {_WITH_DECISIONS} WHERE key = ?"
         return next((_card(*row) for row in db.execute(query, [key])), None)
 
 
-def pages(store: Store, filters: Filters) -> Iterator[list[Card]]:
-    """Yield every post that passes, whole. Between pages it holds nothing open."""
-    start, end = _PLACES[filters.state]
-    while True:
+def replaced_decision(store: Store, key: str, revision: int) -> Card | None:
+    """Return what stood on a post at an earlier revision, if anything did."""
+    with store.reading() as db:
+        query = "SELECT label, details FROM replaced WHERE key = ? AND revision = ?"
+        label, details = db.execute(query, [key, revision]).fetchone() or (None, b"")
+    return {"label": label, **json.loads(details)} if label else None
+
+
+def matching(store: Store, filters: Filters) -> Sequence[int]:
+    """Return the number of every post that passes now. Decisions move posts, and not numbers."""
+    with store.reading() as db:
+        query = f"SELECT number {_MATCHES}"
+        rows = db.execute(query, [filters.expression(), *_PLACES[filters.state]])
+        return array("q", (number for (number,) in rows))
+
+
+def pages(store: Store, numbers: Sequence[int]) -> Iterator[list[Card]]:
+    """Yield those posts, whole, but for any that have expired. Between pages nothing is held."""
+    query = (
+        f"SELECT asked.key, {_WHOLE} FROM json_each(?) AS asked CROSS JOIN posts ON number = value "
+        "LEFT JOIN decisions ON decisions.key = posts.key"
+    )
+    done = 0
+    while asked := list(numbers[done : done + _PAGE_POSTS]):
         with store.reading() as db:
-            query = f"SELECT place, {_WHOLE} {_MATCHES}"
-            rows = db.execute(query, [filters.expression(), start, end])
-            page = next(chunks(rows, lambda row: len(row[-2]), most_items=500), None)
-        if page is None:
-            return
-        start = page[-1][0] + 1
+            page = next(chunks(db.execute(query, [json.dumps(asked)]), lambda r: len(r[-2])), [])
+        done += page[-1][0] + 1 if page else len(asked)
         yield [_card(*row[1:]) for row in page]
 
 
@@ -99,12 +138,14 @@ def _card(
     post: bytes,
     details: bytes,
 ) -> Card:
-    """`decided_at` is also that of a withdrawal, which the next decision must come after."""
+    """`decided_at` and `decided_by` are also those of a withdrawal."""
     card: Card = json.loads(post)
+    about = json.loads(details) if revision else {}
     return card | {
         "key": key,
         "time": time,
         "revision": revision or 0,
         "decided_at": decided_at,
-        "decision": {"label": label, **json.loads(details)} if label else None,
+        "decided_by": about.get("restored_by") or about.get("reviewer"),
+        "decision": {"label": label, **about} if label else None,
     }

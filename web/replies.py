@@ -27,6 +27,7 @@ _STATUSES = {
     429: "RESOURCE_EXHAUSTED",
     500: "INTERNAL",
     503: "UNAVAILABLE",
+    504: "DEADLINE_EXCEEDED",
 }
 _HEADERS = {
     401: {"WWW-Authenticate": 'Bearer realm="madstream"'},

@@ -17,7 +17,7 @@ from madstream.web.claims import Claims
 from madstream.web.desk import Choice, Desk
 from madstream.web.export import csv_pieces
 from madstream.web.follower import Follower
-from madstream.web.overview import figures
+from madstream.web.overview import figures, roles
 from madstream.web.replies import Refusal, parse, read_body, reply, validate
 from madstream.web.search import Filters
 from madstream.web.settings import WebSettings
@@ -98,7 +98,7 @@ class ReviewRoutes:
         card = await self._desk.card(request.match_info["key"])
         force = "force" in request.query
         rival = self._claims.take(card["key"], reviewer.session, reviewer.name, force)
-        return reply({"rival": rival, "revision": card["revision"]})
+        return reply({"rival": rival, "revision": card["revision"], "time": card["time"]})
 
     async def _release(self, _: web.Request, reviewer: Reviewer) -> web.Response:
         self._claims.release(reviewer.session)
@@ -113,14 +113,14 @@ class ReviewRoutes:
     async def _overview(self, request: web.Request, _: Reviewer) -> web.Response:
         minutes = validate(_Period, dict(request.query)).minutes
         overview = await asyncio.to_thread(figures, self._store, minutes, time.time())
-        survey, roles = self._follower.survey, self._triton.roles
-        latest = overview.pop("latest_version")
-        overview |= roles.model_dump() if roles else {"live": latest, "candidate": None}
-        overview |= {"lag": survey.lag if survey else None, "can_score": self._triton.can_score}
-        return reply(overview | {"trouble": self._follower.trouble})
+        overview |= await roles(self._triton, list(self._follower.latest_versions))
+        lag = survey.lag if (survey := self._follower.survey) else None
+        return reply(overview | {"lag": lag, "trouble": self._follower.trouble})
 
     async def _export(self, request: web.Request, _: Reviewer) -> web.StreamResponse:
-        pieces = csv_pieces(queue.pages(self._store, validate(Filters, dict(request.query))))
+        filters = validate(Filters, dict(request.query))
+        numbers = await asyncio.to_thread(queue.matching, self._store, filters)
+        pieces = csv_pieces(lambda: queue.pages(self._store, numbers))
         response = web.StreamResponse(
             headers={
                 "Content-Type": "text/csv; charset=utf-8",

@@ -1,4 +1,4 @@
--- The store's format 2. A change here, or to the cards and terms, needs a new format in store.py.
+-- What the store has had since format 1. upgrades.py adds the rest.
 
 CREATE TABLE posts (
     number INTEGER PRIMARY KEY,
@@ -15,11 +15,6 @@ CREATE TABLE posts (
     whole BLOB -- last, so that a list reads none of it
 );
 CREATE INDEX posts_by_time ON posts (time);
-
--- It yields its matches by row, which is by place, so a view stops at its last post and sorts none.
-CREATE VIRTUAL TABLE search USING fts5 (
-    terms, content = '', detail = none, columnsize = 0, tokenize = "porter ascii tokenchars ':_'"
-);
 
 -- The latest decision on each post, which may come before the post does.
 CREATE TABLE decisions (

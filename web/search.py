@@ -1,23 +1,24 @@
 """The terms by which a post is found. Filters are terms too, so that one index serves any mix."""
 
 import hashlib
-import unicodedata
-from collections.abc import Iterable
-from typing import Literal
+import re
+from collections.abc import Iterator
+from typing import Any, Literal
 
-import regex
 from pydantic import BaseModel, ConfigDict, Field
 
-from madstream.models.verdict import Category, Label, Target, Verdict
+from madstream.models.verdict import Category, Label, Target
 from madstream.models.wire import encode_text
 from madstream.stream.policy import LIKELY
+from madstream.web.words import forms_of, words_of
 
-UNSCORED = "kind:unscored"
-SAMPLE = "kind:sample"
+SAMPLE = '"kind:sample"'
 
-_EVERY_POST = f'"kind:flagged" OR "{SAMPLE}" OR "{UNSCORED}"'
-_MARKS = regex.compile(r"[\p{M}\p{Cf}]")
-_WORD = regex.compile(r"\w{1,64}|\p{So}")
+_EVERY_POST = f'"kind:flagged" OR {SAMPLE} OR "kind:unscored"'
+_PIECE = re.compile(
+    r"""(?:(?P<field>[^\W\d][\w.#-]*):(?!//|\s|$))?(?:["“„](?P<quoted>[^"“”]*)["“”]?|(?P<bare>\S+))"""
+)
+_FEWEST_BEFORE_A_STAR = 3
 
 
 class Filters(BaseModel):
@@ -31,38 +32,59 @@ class Filters(BaseModel):
     version: int | None = Field(default=None, ge=0)
     search: str = Field(default="", max_length=300)
 
+    @property
+    def narrows(self) -> bool:
+        """Whether it asks for more than a state."""
+        return self.expression() != _EVERY_POST
+
     def expression(self) -> str:
         """Return the query for FTS5. No term holds a quote, so no text is read as its syntax."""
         facets = self.model_dump(exclude={"state", "search"}, exclude_none=True)
         clauses = [f'"{name}:{value}"' for name, value in facets.items()]
         if search := self.search.strip():
-            words = " AND ".join(f'"{word}"' for word in _words(search))
-            exact = f'"{_exact(search)}"'
-            clauses.append(f"({exact} OR ({words}))" if words else exact)
+            pieces = " AND ".join(filter(None, map(_clause, _PIECE.finditer(search))))
+            by_id = f'"{_field("id", search)}"'
+            clauses.append(f"({by_id} OR ({pieces}))" if pieces else by_id)
         return " AND ".join(clauses) or _EVERY_POST
 
 
-def facets_of(verdict: Verdict) -> list[str]:
-    return [
-        "kind:flagged" if verdict.flagged else SAMPLE,
-        f"label:{verdict.label}",
-        f"version:{verdict.model.version}",
-        *([f"target:{verdict.target}"] if verdict.target else []),
-        *(f"category:{name}" for name, score in verdict.categories or () if score >= LIKELY),
-    ]
+def _clause(piece: re.Match[str]) -> str | None:
+    text = piece["bare"] or piece["quoted"]
+    if piece["field"]:
+        return f'"{_field(piece["field"], text)}"'
+    if not (words := words_of(text)):
+        return None
+    phrase = " ".join(words)
+    if piece["bare"] and text.endswith("*") and len(words[-1]) >= _FEWEST_BEFORE_A_STAR:
+        return f'"{phrase}" *'
+    forms = forms_of(phrase) if piece["bare"] else [phrase]
+    return "(" + " OR ".join(f'"{form}"' for form in forms) + ")"
 
 
-def terms_of(text: str, facets: Iterable[str], values: Iterable[str]) -> str:
-    """`values`, such as the id and the author, are each found by the whole of it."""
-    return " ".join([*facets, *map(_exact, values), *_words(text)])
+def terms_of(card: dict[str, Any]) -> str:
+    kind = "unscored" if card.get("unscored") else "flagged" if card["flagged"] else "sample"
+    facets = [("kind", kind), ("label", card["label"]), ("target", card["target"])]
+    facets.append(("version", card["model"] and card["model"]["version"]))
+    facets += (("category", name) for name, p in (card["categories"] or {}).items() if p >= LIKELY)
+    fields = {("id", card["id"]), ("author", card["author"] or ""), *_named_values(card["extra"])}
+    return " ".join(
+        [
+            *(f"{name}:{value}" for name, value in facets if value is not None),
+            *sorted(_field(name, value) for name, value in fields if value),
+            *words_of(card["text"]),
+        ]
+    )
 
 
-def _words(text: str) -> list[str]:
-    """Return each word or emoji once, without its case and accents."""
-    plain = _MARKS.sub("", unicodedata.normalize("NFKD", text)).casefold()
-    return list(dict.fromkeys(_WORD.findall(plain)))
+def _named_values(extra: dict[str, str]) -> Iterator[tuple[str, str]]:
+    """The value of `post.tags.0` goes by that path, by `post.tags`, by `post` and by `tags`."""
+    for path, value in extra.items():
+        steps = [step for step in path.split(".") if not step.isdecimal()]
+        # `id` alone is always the post's.
+        yield from ((name, value) for name in {path, ".".join(steps), *steps} - {"id"})
 
 
-def _exact(value: str) -> str:
-    digest = hashlib.blake2b(encode_text(value.strip().casefold()), digest_size=8).digest()
-    return f"is:{int.from_bytes(digest)}"  # digits, which the stemmer leaves alone
+def _field(name: str, value: str) -> str:
+    """A field is found by the whole of its value, in any letter case."""
+    both = f"{name.replace(' ', '_')}:{value.strip()}".casefold()
+    return "is:" + hashlib.blake2b(encode_text(both), digest_size=8).hexdigest()

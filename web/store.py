@@ -7,14 +7,13 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from importlib.resources import files
 from pathlib import Path
 
 from madstream.models.errors import MadstreamError, Unavailable
 from madstream.web.entries import Decision, Entry
 from madstream.web.intake import Intake, Tombstone
+from madstream.web.upgrades import FORMAT, upgrade
 
-FORMAT = 2
 # Open posts have the places below this one, worst first; reviewed ones those above, latest first.
 FIRST_REVIEWED = 2**61
 
@@ -82,12 +81,10 @@ class Store(ExitStack):
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
                 "PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 64000000;"
             )
-            if not tables:
-                schema = files("madstream.web").joinpath("schema.sql").read_text("utf-8")
-                stamps = f"PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {FORMAT};"
-                db.executescript(f"BEGIN; {schema} {stamps} COMMIT;")
-            elif found < FORMAT:
-                db.execute(f"PRAGMA user_version = {FORMAT}")
+            if found < FORMAT:
+                db.execute("BEGIN")
+                db.execute(f"PRAGMA application_id = {_APPLICATION}")
+                upgrade(db, found)
         self._is_prepared = True
 
     @contextmanager
@@ -146,8 +143,6 @@ class Store(ExitStack):
                 "REPLACE INTO positions VALUES (?, ?, ?)",
                 [(*where, next_) for where, next_ in intake.positions.items()],
             )
-            if intake.version is not None:
-                db.execute("REPLACE INTO facts VALUES ('version', ?)", [str(intake.version)])
 
     def expire(self, horizon: float) -> bool:
         """Delete some of what came before `horizon`, and return whether there may be more."""
@@ -157,6 +152,8 @@ class Store(ExitStack):
                 "FROM (SELECT number FROM posts WHERE time < ? ORDER BY time LIMIT ?)",
                 [horizon, _EXPIRING_ROWS],
             ).fetchone()
+            keys = f"SELECT key FROM posts WHERE {_CHOSEN}"
+            db.execute(f"DELETE FROM replaced WHERE key IN ({keys})", [numbers])
             posts = _delete(db, numbers)
             db.execute("DELETE FROM traffic WHERE minute < ?", [horizon // 60])
             # A decision goes only after its post, which would otherwise look open.
@@ -168,17 +165,17 @@ class Store(ExitStack):
             return _EXPIRING_ROWS in (posts, decisions)
 
 
-def _insert(db: sqlite3.Connection, entry: Entry) -> bool:
+def _insert(db: sqlite3.Connection, entry: Entry, number: int | None = None) -> bool:
     """A flag replaces what there was of its post before: a sample, or no verdict."""
     columns, marks = ", ".join(Entry._fields), ", ".join("?" * len(entry))
-    statement = f"INSERT INTO posts ({columns}) VALUES ({marks}) ON CONFLICT DO NOTHING"
-    if db.execute(statement, entry).rowcount:
+    statement = f"INSERT INTO posts (number, {columns}) VALUES (?, {marks}) ON CONFLICT DO NOTHING"
+    if db.execute(statement, [number, *entry]).rowcount:
         return True
     query = "SELECT number FROM posts WHERE key = ? AND NOT (flagged AND version != '')"
     if not (entry.flagged and entry.version and (old := db.execute(query, [entry.key]).fetchone())):
         return False
     _delete(db, json.dumps(old))
-    return _insert(db, entry)
+    return _insert(db, entry, *old)
 
 
 def _delete(db: sqlite3.Connection, numbers: str) -> int:
@@ -195,6 +192,11 @@ def _apply(db: sqlite3.Connection, review: Decision | Tombstone) -> list[str]:
             "FROM decisions WHERE id = ?1 AND label IS NOT NULL RETURNING key"
         )
     else:
+        db.execute(
+            "INSERT OR IGNORE INTO replaced SELECT key, revision, decisions.label, details "
+            "FROM decisions JOIN posts USING (key) WHERE key = ?",
+            [review.key],
+        )
         statement = (
             "REPLACE INTO decisions SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7 WHERE NOT EXISTS "
             '(SELECT 1 FROM decisions WHERE key = ?1 AND (time, "offset") >= (?3, ?4)) '

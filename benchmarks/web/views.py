@@ -85,13 +85,17 @@ def _views(common: list[str]) -> Iterator[tuple[str, dict[str, object]]]:
         for values in product(*choices.values())
     ]
     yield from (("Every mix of filters", mix) for mix in mixes)
-    for search in [*common, "u17", "999", "nosuchword"]:
+    for search in [*common, "author:u17", "999", "nosuchword"]:
         yield "A word, an id or an author", {"search": search, "state": "all"}
     chance = random.Random(0)
     for _ in range(_RANDOM_VIEWS):
         words = " ".join(chance.sample(common, chance.randint(1, 6)))
         mix = chance.choice([{}, chance.choice(mixes)])
         yield "1 to 6 of the commonest words, with filters or none", mix | {"search": words}
+    for _ in range(_RANDOM_VIEWS // 10):
+        yield "Two of them as a phrase", {"search": '"{} {}"'.format(*chance.sample(common, 2))}
+    for word in common:
+        yield "Their first letters and a star", {"search": word[:3] + "*"}
 
 
 def measure(store: Path, scratch: Path) -> bool:

@@ -34,6 +34,9 @@ export function say(text, kind = "") {
   Object.assign(byId("status"), { textContent: text, className: kind });
 }
 
+// The marks around the id keep any direction override of its own from the rest of the line.
+export const named = ({ id }) => `Post \u2068${id.slice(0, 40)}\u2069`;
+
 export const count = (number) => number.toLocaleString("en");
 export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
 export const spaced = (name) => name.replaceAll("_", " ");

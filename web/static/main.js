@@ -3,9 +3,10 @@
 import { byId, notice } from "./dom.js";
 import * as overview from "./overview.js";
 import * as queue from "./queue.js";
+import { signOut } from "./server.js";
 
 const REFRESH_MS = 2000;
-const REPEATABLE = /^(j|k|n|arrow\w+)$/;
+const REPEATABLE = /^(j|k|n|arrow\w+|page\w+)$/;
 
 const viewName = () => (location.hash === "#overview" ? "overview" : "queue");
 const view = () => ({ queue, overview })[viewName()];
@@ -56,7 +57,13 @@ byId("blur").checked = localStorage.getItem("blur") === "true";
 byId("blur").onchange = ({ target }) => localStorage.setItem("blur", target.checked);
 byId("reviewer").value = localStorage.getItem("reviewer") ?? "";
 byId("reviewer").oninput = ({ target }) => localStorage.setItem("reviewer", target.value);
-byId("reviewer").onkeydown = ({ key, target }) => key === "Enter" && target.blur();
+byId("reviewer").addEventListener("keydown", (event) => {
+  if (event.key !== "Enter") return;
+  event.stopPropagation();
+  event.target.blur();
+  queue.hold();
+});
+byId("sign-out").onclick = () => queue.leave().then(() => signOut());
 byId("show-keys").onclick = () => byId("keys").showModal();
 byId("period").onchange = refresh;
 byId("sign-in").onsubmit = (event) => {

@@ -8,7 +8,7 @@ const rate = (number) => count(number < 10 ? Number(number.toFixed(2)) : Math.ro
 const share = (part, whole) => (whole ? percent(part / whole, 1) : "–");
 
 function tiles(figures) {
-  const { candidate, dead, lag, live } = figures;
+  const { dead, lag, live } = figures;
   const reasons = Object.entries(dead).map(([reason, n]) => `${count(n)} ${spaced(reason)}`);
   const unreadable = figures.unreadable && `${count(figures.unreadable)} unreadable messages passed over`;
   return [
@@ -20,10 +20,17 @@ function tiles(figures) {
     figures.expired > 0 && pair("Expired", count(figures.expired), "deleted by Kafka before they were scored"),
     pair("Live model", live === null ? "unknown" : `version ${live}`,
       figures.can_score ? "Triton is up" : "Triton cannot be reached"),
-    candidate
-      ? pair("Candidate", `version ${candidate.version}`, `${candidate.mode} on ${candidate.percent}% of posts`)
-      : pair("Candidate", "none", "no version is on trial"),
+    pair("Candidate", ...trial(figures)),
   ];
+}
+
+function trial({ candidate, can_score }) {
+  if (!can_score) return ["unknown", "only Triton can tell"];
+  if (!candidate) return ["none", "no version is on trial"];
+  const { version, mode, percent: meant, answers, scored, of } = candidate;
+  if (mode === "shadow") return [`version ${version}`, `shadow on ${meant}% of posts`];
+  const share = `meant for ${meant}% of posts, and scored ${count(scored)} of the last ${count(of)}`;
+  return [`version ${version}`, `canary, ${answers ? "" : "bypassed because it fails; "}${share}`];
 }
 
 function chart(title, { points, step_minutes }, valueOf, format) {
@@ -64,15 +71,25 @@ export async function refresh() {
 
 export const keys = () => ({});
 
+const box = byId("try").elements.text;
+
+// A verdict never stands under a text that it is not about.
+box.oninput = () => fill(byId("tried"));
 byId("try").onsubmit = async (event) => {
   event.preventDefault();
-  const text = event.target.elements.text.value;
+  const text = box.value;
+  fill(byId("tried"), element("p.quiet", {}, "Scoring…"));
+  const answer = await tried(text);
+  if (box.value === text) fill(byId("tried"), answer).scrollIntoView({ block: "nearest" });
+};
+
+async function tried(text) {
   try {
     const [verdict] = (await call("v1/moderate", { body: { text } })).verdicts;
     if (verdict.error) throw new Error("the model fails on this text");
-    fill(byId("tried"), element("div.tags", {}, tags(verdict)), highlighted(text, verdict.spans),
-      meters(verdict), element("dl.facts", {}, modelFacts(verdict)));
+    return [element("div.tags", {}, tags(verdict)), highlighted(text, verdict.spans),
+      meters(verdict), element("dl.facts", {}, modelFacts(verdict))];
   } catch (error) {
-    fill(byId("tried"), element("p.notice", {}, `Not scored: ${error.message}.`));
+    return element("p.notice", {}, `Not scored: ${error.message}.`);
   }
-};
+}

@@ -1,24 +1,19 @@
 // The queue: which post is open, and what the moderator does with it.
 
-import { byId, count, element, fill, notice, say } from "./dom.js";
-import { LABELS, drawPost, row, showSpan, spansOf } from "./post_view.js";
-import { call, request } from "./server.js";
-import { SpanEditor } from "./span_editor.js";
+import * as decisions from "./decisions.js";
+import { byId, element, fill, say } from "./dom.js";
+import * as listing from "./listing.js";
+import { OpenPost } from "./open_post.js";
+import { LABELS, drawPost, showSpan } from "./post_view.js";
+import { call, isSigningOut, request } from "./server.js";
 
-const PAGE = 50;
-const MOST_ROWS = 500;
 const TYPING_MS = 250;
 
-const form = byId("filters");
+const { form, list } = listing;
 const panel = byId("post");
-const list = byId("posts");
 
-let posts = [];
-let limit = PAGE;
-let open = null; // { post, rival, editor }
-let drawn = "";
-const passed = new Set(); // keys of the posts that the moderator has gone past
-const history = [];
+let open = null;
+const skipped = new Set(); // keys of the posts that were open when the moderator went on
 
 // Steps run one after another, so that an old answer or claim never overtakes a new one.
 let steps = Promise.resolve();
@@ -33,96 +28,87 @@ function inTurn(step) {
 /** Run a step that the moderator asked for, and say why if it fails. */
 async function perform(failure, step) {
   waiting += 1;
-  panel.ariaBusy = "true";
+  showIfBusy();
   try {
     await inTurn(step);
   } catch (error) {
     say(`${failure}: ${error.message}.`, "failed");
   } finally {
     waiting -= 1;
-    panel.ariaBusy = String(waiting > 0);
+    showIfBusy();
   }
 }
 
-// The marks around the id keep any direction override of its own from the rest of the line.
-const named = ({ id }) => `Post \u2068${id.slice(0, 40)}\u2069`;
-const filters = () => new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+function showIfBusy() {
+  const heldFor = open?.heldFor;
+  panel.ariaBusy = String(Boolean(waiting || heldFor));
+  if (heldFor) setTimeout(showIfBusy, heldFor);
+}
+
+const keysInList = () => listing.view.posts.map((post) => post.key);
 const claim = (key, force) =>
   call(`review/posts/${key}/claim${force ? "?force" : ""}`, { method: "POST" });
 
-async function load() {
-  const view = await call(`review/posts?${filters()}&limit=${limit}`);
-  const { open: left, reviewed } = view.counts;
-  posts = view.posts;
-  notice(byId("trouble"), view.trouble);
-  if (view.reviewer) Object.assign(byId("reviewer"), { value: view.reviewer, readOnly: true });
-  byId("counts").textContent = `${count(left)} to review · ${count(reviewed)} reviewed`;
-  byId("more").hidden = !view.more || limit >= MOST_ROWS;
-  byId("no-more").hidden = !view.more || limit < MOST_ROWS;
-  const versions = form.elements.version;
-  for (const version of view.versions.map(String)) {
-    if (![...versions].some((option) => option.value === version)) {
-      versions.add(new Option(`version ${version}`, version));
-    }
-  }
-  const picture = JSON.stringify([posts, new Date().getMinutes()]); // the rows give ages
-  if (picture !== drawn) {
-    drawn = picture;
-    fill(list, posts.map((post) => Object.assign(row(post), { onclick: () => pick(post.key) })));
-    markOpenRow();
-  }
+async function load(fetch = listing.load) {
+  const openRow = () => listing.view.posts.find((post) => post.key === open?.post.key);
+  const [order, before] = [keysInList(), openRow()];
+  await fetch();
+  if (before && before.revision !== openRow()?.revision) open.formerOrder ??= order;
+  listing.select(open?.post.key);
 }
 
-function markOpenRow() {
-  const id = `post-${open?.post.key}`;
-  for (const item of list.children) item.ariaSelected = String(item.id === id);
-  list.setAttribute("aria-activedescendant", byId(id) ? id : "");
-  return byId(id);
-}
-
-function show(state) {
-  const hadFocus = panel.contains(document.activeElement);
-  if (state?.post.key !== open?.post.key) panel.classList.remove("revealed");
-  open = state;
-  if (open) drawPost(panel, open, act);
+function draw(isNew = false) {
+  if (open) drawPost(panel, open, act, isNew);
   else fill(panel, element("p.empty", {}, whyEmpty()));
-  if (hadFocus || open?.editor) panel.querySelector(".text")?.focus({ preventScroll: true });
+  showIfBusy();
   // On a phone the list is below the post, which must stay in view.
-  const item = markOpenRow();
-  if (matchMedia("(min-width: 801px)").matches) item?.scrollIntoView({ block: "nearest" });
+  const item = listing.select(open?.post.key);
+  if (isNew && matchMedia("(min-width: 801px)").matches) item?.scrollIntoView({ block: "nearest" });
 }
 
 function whyEmpty() {
-  if (posts.length) return "Other moderators have these posts open.";
-  return String(filters()) === "state=open"
+  if (listing.view.posts.length) return "Other moderators have these posts open.";
+  return String(listing.filters()) === "state=open"
     ? "Nothing to review. Flagged posts appear here as they arrive."
     : "No post matches these filters.";
 }
 
-async function openPost(key, rival) {
-  rival ??= (await claim(key)).rival;
-  show({ post: await call(`review/posts/${key}`), rival, editor: null });
+async function openPost(key, rival, isAskedFor) {
+  const next = new OpenPost(await call(`review/posts/${key}`), rival);
+  if (!isAskedFor) next.hold();
+  open = next;
+  skipped.delete(key);
+  draw(true);
 }
 
 /** Open the worst post that nobody holds, and at last those that were skipped. */
 async function advance() {
-  const free = posts.filter((post) => !post.rival);
-  for (const { key } of free.sort((a, b) => passed.has(a.key) - passed.has(b.key))) {
-    if (!(await claim(key)).rival) return openPost(key, false);
+  const free = listing.view.posts.filter((post) => !post.rival);
+  for (const { key } of free.sort((a, b) => skipped.has(a.key) - skipped.has(b.key))) {
+    if (!(await claim(key)).rival) return openPost(key, null, false);
   }
-  show(null);
+  open = null;
+  draw();
 }
 
 /** Keep the claim, and notice what others have done to the open post. */
 async function renew() {
-  const { key } = open.post;
-  const { rival, revision } = await claim(key);
-  if (revision !== open.post.revision) await openPost(key, rival);
-  else if ((rival || null) !== (open.rival || null)) show({ ...open, rival });
+  const { key, revision, time } = open.post;
+  const now = await claim(key);
+  const hasChanged = now.revision !== revision || now.time !== time;
+  if (hasChanged) open.update(await call(`review/posts/${key}`));
+  if (hasChanged || now.rival !== open.rival) {
+    open.rival = now.rival;
+    draw();
+  }
 }
 
 export const refresh = () => inTurn(async () => {
-  await load();
+  await load().catch(async (error) => {
+    await decisions.settle(false);
+    throw error;
+  });
+  await decisions.settle(!listing.view.trouble);
   if (!open) return advance();
   await renew().catch((error) => {
     if (error.status !== 404) throw error;
@@ -130,111 +116,134 @@ export const refresh = () => inTurn(async () => {
   });
 });
 
+/** Whether the open post can be left. If not, say why. */
+function mayLeave() {
+  if (open?.hasEdits) say("Your span edits are not saved: choose a label, or cancel them with Esc.", "failed");
+  return !open?.hasEdits;
+}
+
 function goTo(choose) {
   return perform("Cannot open the post", async () => {
-    const place = choose();
-    if (!posts[place]) return;
-    posts.forEach(({ key }, n) => (n < place ? passed.add(key) : passed.delete(key)));
-    await openPost(posts[place].key);
-    if (place === posts.length - 1 && !byId("more").hidden) await loadMore();
+    const key = choose();
+    if (!key || key === open?.post.key || !mayLeave()) return;
+    if (open) skipped.add(open.post.key);
+    await openPost(key, (await claim(key)).rival, true);
+    if (key === keysInList().at(-1) && listing.hasMore()) await load(listing.loadMore);
   });
 }
 
-async function pick(key) {
-  await goTo(() => posts.findIndex((post) => post.key === key));
-  panel.scrollIntoView({ block: "nearest" });
+function neighbour(by) {
+  const listed = keysInList();
+  const order = open?.formerOrder ?? listed;
+  const place = order.indexOf(open?.post.key);
+  if (place < 0) return listed[0];
+  const onward = by > 0 ? order.slice(place + 1) : order.slice(0, place).reverse();
+  return onward.find((key) => listed.includes(key)) ?? (listed.includes(open.post.key) ? null : listed[0]);
 }
 
-function loadMore() {
-  limit = Math.min(MOST_ROWS, limit + PAGE);
-  return load();
+function whyNot(label) {
+  if (open.rival) return `${open.rival} has this post open; T takes it over`;
+  if (label && open.isLocked) {
+    const { reviewer, label: standing } = open.post.decision;
+    return `${reviewer} has saved this post as ${standing}; T lets you replace that`;
+  }
 }
 
-/** It resolves only once the broker has acked the decision. */
-function save({ key, revision }, label, spans) {
-  say("Saving…");
-  return call(`review/posts/${key}/decision`, { body: { label, spans, revision } });
-}
-
+/** A null label withdraws the decision. */
 function decide(label) {
-  if (!open || waiting) return; // or a second press would fall on a post that nobody has read
+  if (!open) return;
+  if (waiting || open.heldFor) return hold(); // the key was pressed for the post before
+  if (whyNot(label)) return say(`Not saved: ${whyNot(label)}.`, "failed");
   const { post, editor } = open;
   const isAbuse = label && label !== "normal";
   const spans = isAbuse ? (editor?.spans() ?? post.decision?.spans) : null;
-  perform("Not saved", async () => {
-    const saved = await save(post, label, spans);
-    history.push({ key: post.key, revision: saved.revision, earlier: post.decision });
-    byId("undo").hidden = false;
-    say(label ? `${named(post)} saved as ${label}.` : `${named(post)} is open again.`, "saved");
-    const movesOn = label && form.elements.state.value === "open";
-    // A failure from here on is not one of saving, and the next refresh reports it.
-    await load()
-      .then(() => (movesOn ? advance() : show({ post: saved })))
-      .catch(() => show({ post: saved }));
-  });
-}
-
-function undo() {
-  perform("Not undone", async () => {
-    const last = history.pop();
-    if (!last) return say("Nothing to undo.");
-    try {
-      const saved = await save(last, last.earlier?.label ?? null, last.earlier?.spans);
-      for (const entry of history) if (entry.key === last.key) entry.revision = saved.revision;
-      say(`${named(saved)}: undone.`, "saved");
-      show({ post: saved });
-      await load().then(renew).catch(() => {});
-    } catch (error) {
-      if (error.status === 0 || error.status >= 500) history.push(last);
-      throw error;
-    } finally {
-      byId("undo").hidden = !history.length;
+  perform("Cannot show the next post", async () => {
+    const saved = await decisions.save(post, label, spans);
+    if (!saved) return renew().catch(() => {});
+    if (open?.post.key === saved.key) {
+      open.editor = null;
+      open.update(saved);
+      draw();
     }
+    // A failure from here on is not one of saving, and the next refresh reports it.
+    const movesOn = label && form.elements.state.value === "open";
+    await load().then(() => movesOn && advance()).catch(() => {});
   });
 }
 
 const act = {
   decide,
-  step: (by) => goTo(() => Math.max(0, posts.findIndex((post) => post.key === open?.post.key) + by)),
-  takeOver: () => open?.rival && perform("Cannot take it over", async () => {
-    await claim(open.post.key, true);
-    await renew();
+  confirm() {
+    if (open?.hasEdits && !["offensive", "hate"].includes(open.label)) {
+      say("Not saved: choose offensive or hate for these spans.", "failed");
+    } else if (open?.label) decide(open.label);
+  },
+  undo: () => perform("Cannot show the post", async () => {
+    const post = mayLeave() && (await decisions.undo());
+    if (!post) return;
+    await load().catch(() => {});
+    await openPost(post.key, (await claim(post.key)).rival, true);
   }),
+  step: (by) => goTo(() => neighbour(by)),
+  takeOver() {
+    if (!open || waiting) return;
+    open.unlock();
+    draw();
+    if (open.rival) perform("Cannot take it over", () => claim(open.post.key, true).then(renew));
+  },
   edit() {
-    if (!open || (open.rival && !open.editor)) return;
-    show({ ...open, editor: open.editor ? null : new SpanEditor(open.post.text, spansOf(open.post)) });
+    if (!open || waiting || open.rival) return;
+    if (open.editor) return mayLeave() && act.cancel();
+    open.edit();
+    draw();
+  },
+  cancel() {
+    open.editor = null;
+    say("");
+    draw();
   },
   nextSpan() {
     if (open?.editor) return open.editor.nextSpan();
     showSpan(panel.querySelector("mark.shown ~ mark") ?? panel.querySelector("mark"));
   },
+  turnPage(by) {
+    const text = panel.querySelector(".text");
+    text?.scrollBy(0, 0.85 * by * text.clientHeight);
+  },
 };
+
+/** For a key that may come twice, and must not decide the second time. */
+export function hold() {
+  open?.hold();
+  showIfBusy();
+}
 
 /** What each key does now. */
 export function keys() {
-  const confirm = () => open?.post.label && decide(open.post.label);
   const editor = open?.editor;
-  const isInList = document.activeElement === list;
+  const focus = document.activeElement;
   return {
     j: () => act.step(1),
     k: () => act.step(-1),
-    c: confirm,
-    enter: confirm,
+    c: act.confirm,
+    ...(focus !== panel && { enter: act.confirm }), // it has the focus of a button that is gone
     ...Object.fromEntries(LABELS.map((label, n) => [n + 1, () => decide(label)])),
     e: act.edit,
-    u: undo,
+    u: act.undo,
     n: act.nextSpan,
     t: act.takeOver,
     r: () => panel.classList.toggle("revealed"),
     "/": () => form.elements.search.focus(),
-    ...(isInList && { arrowdown: () => act.step(1), arrowup: () => act.step(-1) }),
+    pagedown: () => act.turnPage(1),
+    pageup: () => act.turnPage(-1),
+    ...(focus === list && { arrowdown: () => act.step(1), arrowup: () => act.step(-1) }),
     ...(editor && {
-      arrowleft: () => editor.move(-1),
-      arrowright: () => editor.move(1),
+      arrowleft: () => editor.moveRight(-1),
+      arrowright: () => editor.moveRight(1),
       arrowup: () => editor.move(-10),
       arrowdown: () => editor.move(10),
       " ": () => editor.toggle(),
-      escape: act.edit,
+      escape: act.cancel,
     }),
   };
 }
@@ -243,17 +252,17 @@ export function leave() {
   return inTurn(() => call("review/claim", { method: "DELETE" })).catch(() => {});
 }
 
+let typing;
+
 function refilter() {
   clearTimeout(typing);
   perform("Cannot search", async () => {
-    limit = PAGE;
-    passed.clear();
-    await load();
-    await advance();
+    skipped.clear();
+    await listing.loadAnew();
+    if (mayLeave()) await advance();
   });
 }
 
-let typing;
 form.oninput = (event) => {
   clearTimeout(typing);
   if (event.target.type === "search") typing = setTimeout(refilter, TYPING_MS);
@@ -264,24 +273,16 @@ form.onsubmit = (event) => {
   list.focus({ preventScroll: true });
   refilter();
 };
+list.onclick = ({ target }) => goTo(() => target.closest("li")?.id.replace("post-", ""));
 panel.onclick = (event) => event.target.matches("mark") && panel.classList.toggle("revealed");
-byId("show-filters").onclick = ({ target }) => {
-  target.ariaExpanded = String(target.ariaExpanded !== "true");
-};
-byId("more").onclick = () => perform("Cannot show more", loadMore);
-byId("undo").onclick = undo;
-byId("export").onclick = async () => {
-  say("Exporting…");
-  try {
-    const response = await request(`review/export.csv?${filters()}`, { signal: null });
-    const href = URL.createObjectURL(await response.blob());
-    element("a", { href, download: "posts.csv" }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    say("Exported.", "saved");
-  } catch (error) {
-    say(`Not exported: ${error.message}.`, "failed");
-  }
-};
+byId("more").onclick = () => perform("Cannot show more", async () => {
+  await load(listing.loadMore);
+  if (!listing.hasMore()) panel.focus({ preventScroll: true });
+});
+byId("undo").onclick = act.undo;
+addEventListener("beforeunload", (event) => {
+  if (open?.hasEdits && !isSigningOut) event.preventDefault();
+});
 addEventListener("pagehide", () => {
   request("review/claim", { method: "DELETE", keepalive: true }).catch(() => {});
 });

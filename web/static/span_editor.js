@@ -3,12 +3,13 @@
 import { element } from "./dom.js";
 import { runs } from "./verdict.js";
 
-// A word with its masks (f*ck), an emoji with what joins it, any other character, or a gap.
-const PIECE = /[\p{L}\p{N}\p{M}_]+(?:['’*$@!]+[\p{L}\p{N}\p{M}_]+)*|\S(?:\u200d\S|[\p{M}\p{Emoji_Modifier}])*|\s+/gu;
+// A word with its masks (f*ck), a flag, an emoji with what joins it, any other character, or a gap.
+const PIECE = /[\p{L}\p{N}\p{M}_]+(?:['’*$@!]+[\p{L}\p{N}\p{M}_]+)*|\p{RI}{2}|\S(?:\u200d\S|[\p{M}\p{Emoji_Modifier}\u{e0020}-\u{e007f}])*|\s+/gu;
 
 export class SpanEditor {
   #words = [];
   #cursor = 0;
+  #original;
 
   constructor(text, spans) {
     const pieces = [];
@@ -31,7 +32,24 @@ export class SpanEditor {
       }
     }
     this.node = element("div.text.editing", { dir: "auto" }, pieces);
-    this.#moveTo(Math.max(0, this.#words.findIndex(isMarked)));
+    this.#original = JSON.stringify(this.spans());
+  }
+
+  get isChanged() {
+    return JSON.stringify(this.spans()) !== this.#original;
+  }
+
+  /** Put the cursor where the moderator is reading: on a marked word, if one is in view. */
+  startInView() {
+    const { scrollTop, clientHeight } = this.node;
+    const isInView = ({ node }) =>
+      node.offsetTop >= scrollTop && node.offsetTop + node.offsetHeight <= scrollTop + clientHeight;
+    const marked = this.#words.findIndex((word) => isMarked(word) && isInView(word));
+    this.#moveTo(marked < 0 ? Math.max(0, this.#words.findIndex(isInView)) : marked);
+  }
+
+  moveRight(steps) {
+    this.move(getComputedStyle(this.node).direction === "rtl" ? -steps : steps);
   }
 
   move(steps) {
