@@ -3,8 +3,8 @@ PYTHON ?= $(shell for name in python3.11 python3.12 python3; do \
 	&& echo $$name && break; done)
 BIN := .venv/bin
 PACKAGES := cli models ops stream training web
-# Many tests wait for servers, so two run at once. torch's threads would spin against each other.
-PYTEST := -P -m pytest --numprocesses 2 --dist loadfile
+# Many tests wait for servers, so four run at once. torch's threads would spin against each other.
+PYTEST := -P -m pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
 test lowest: export OMP_NUM_THREADS = 1
 
 .PHONY: demo test lowest lint bench soak backlog schemas

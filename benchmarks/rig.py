@@ -41,6 +41,8 @@ from madstream.models.backend import TritonPythonModel
 
 repository = Path(__file__).resolve().parents[2]
 score, read = Moderator.score, backend._texts
+if (repository / "impatient").exists():
+    backend._HANG_SECONDS = 3
 
 
 def score_or_raise(self, texts):
@@ -63,6 +65,7 @@ def fragile_repository(folder: Path) -> Path:
     """Copy the bundled model so that it raises on POISON, and does as CRASH and HANG say.
 
     While `folder` has a file `broken`, it raises on everything. With `confused`, it mixes posts up.
+    With `impatient` at its start, a hang ends sooner.
     """
     shutil.copytree(bundled_repository(), folder)
     version = Version.open(folder)

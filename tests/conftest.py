@@ -20,6 +20,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# They start first, so that no long file is left to run alone at the end.
+LONG_FILES = ["delivery", "poison", "rollouts", "install", "web_decisions", "refresh", "training"]
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONG_FILES)
+
 
 @pytest.fixture(scope="session")
 def moderator():

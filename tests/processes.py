@@ -19,7 +19,7 @@ MADSTREAM = [sys.executable, "-P", "-m", "madstream.cli"]
 def madstream(*arguments, command=MADSTREAM, **options):
     options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
     return subprocess.run(
-        [*command, *map(str, arguments)], capture_output=True, timeout=200, check=False, **options
+        [*command, *map(str, arguments)], capture_output=True, timeout=500, check=False, **options
     )
 
 

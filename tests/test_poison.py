@@ -16,6 +16,7 @@ from tests.topics import post
 @pytest.mark.parametrize("poison", [CRASH, HANG], ids=["crash", "hang"])
 def test_a_post_that_takes_triton_down_is_isolated(pipeline, tmp_path, poison):
     port, repository = free_port(), fragile_repository(tmp_path / "repository")
+    (repository / "impatient").touch()
     options = ["--repo", repository, "--triton-port", port, "--instances", 1]
     texts = [poison if number == 17 else "Thanks, that fixed it." for number in range(60)]
     pipeline.send([post(n, text) for n, text in enumerate(texts)], partition=0)

@@ -49,7 +49,7 @@ def figures(store: Store, minutes: int, now: float) -> dict[str, Any]:
 async def roles(triton: TritonClient, latest_versions: list[int]) -> dict[str, Any]:
     """Only Triton knows the roles. A verdict's version may be the live one, or a canary."""
     found = triton.roles
-    known = found.model_dump() if found else {"live": None, "candidate": None}
+    known: dict[str, Any] = found.model_dump() if found else {"live": None, "candidate": None}
     if found and (trial := found.candidate):
         known["candidate"] |= {
             "answers": trial.mode == "shadow" or bool(await triton.score_on(trial, [PROBE])),
