@@ -6,8 +6,7 @@ import json
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from itertools import cycle
 from pathlib import Path
 from urllib.error import HTTPError
@@ -16,6 +15,7 @@ from urllib.request import urlopen
 import numpy as np
 
 from benchmarks import streams
+from benchmarks.background import alongside
 from benchmarks.ours import pipeline
 from benchmarks.result import markdown
 from benchmarks.traffic import Traffic
@@ -25,21 +25,12 @@ _RATE, _SECONDS, _TARGET_MS = 50, 30, 200
 _BACKLOG_BYTES = 3 * 2**20
 
 
-@contextmanager
-def _repeating(step: Callable[[], object], pause: float) -> Iterator[None]:
-    done = threading.Event()
-
-    def repeat() -> None:
+def _repeating(step: Callable[[], object], pause: float) -> AbstractContextManager[None]:
+    def repeat(done: threading.Event) -> None:
         while not done.wait(pause):
             step()
 
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(repeat)
-        try:
-            yield
-        finally:
-            done.set()
-        running.result()
+    return alongside(repeat)
 
 
 def _ask(url: str, texts: list[str]) -> float:

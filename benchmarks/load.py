@@ -5,12 +5,12 @@ import random
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
 from kafka import KafkaProducer
 
+from benchmarks.background import alongside
 from benchmarks.rig import POISON
 from madstream.models import Moderator
 from madstream.stream.settings import AgentSettings
@@ -48,23 +48,17 @@ class Load:
     @contextmanager
     def flowing(self, most: int) -> Iterator[None]:
         """Send posts at an even pace while the block runs, through any outage of the broker."""
-        done = threading.Event()
+        deliveries: list[Any] = []
 
-        def trickle() -> list[Any]:
-            deliveries: list[Any] = []
+        def trickle(done: threading.Event) -> None:
             while len(deliveries) < most and not done.wait(_FLOW_SECONDS / most):
                 deliveries.append(self._deal(producer))
-            return deliveries
 
         with connect(KafkaProducer, self._settings, linger_ms=50) as producer:
             producer.partitions_for(self._settings.input_topics[0])
-            with ThreadPoolExecutor(1) as pool:
-                sending = pool.submit(trickle)
-                try:
-                    yield
-                finally:
-                    done.set()
-            for delivery in sending.result():
+            with alongside(trickle):
+                yield
+            for delivery in deliveries:
                 delivery.get()
 
     def _deal(self, producer: Any) -> Any:

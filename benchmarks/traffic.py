@@ -9,13 +9,13 @@ import random
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import numpy as np
 from confluent_kafka import OFFSET_END, Consumer, Producer, TopicPartition
 from numpy.typing import NDArray
 
+from benchmarks.background import alongside
 from madstream.stream.settings import AgentSettings
 
 _PATIENCE_SECONDS = 120
@@ -53,10 +53,9 @@ class Traffic:
     @contextmanager
     def watched(self) -> Iterator[None]:
         """Note each verdict's arrival. Leaving the block waits for the last."""
-        done = threading.Event()
         options = {"group.id": "unused", "fetch.wait.max.ms": 100, "enable.auto.commit": False}
         consumer = Consumer({"bootstrap.servers": self._settings.brokers, **options})
-        with closing(consumer), ThreadPoolExecutor(1) as pool:
+        with closing(consumer):
             topic, count = self._settings.labeled_topic, self._settings.partitions
             ends = [TopicPartition(topic, number, OFFSET_END) for number in range(count)]
             consumer.assign(
@@ -66,7 +65,7 @@ class Traffic:
                 ]
             )
 
-            def read() -> None:
+            def read(done: threading.Event) -> None:
                 last = time.perf_counter()
                 while not done.is_set() or len(self.arrived) < len(self.sent):
                     if (message := consumer.poll(0.1)) and (key := message.key()):
@@ -75,12 +74,8 @@ class Traffic:
                     elif done.is_set() and time.perf_counter() - last > _PATIENCE_SECONDS:
                         raise TimeoutError(f"{len(self.sent) - len(self.arrived)} posts are lost")
 
-            reading = pool.submit(read)
-            try:
+            with alongside(read):
                 yield
-            finally:
-                done.set()
-            reading.result()
             self._producer.flush()
 
     @contextmanager
@@ -91,9 +86,9 @@ class Traffic:
 
         The partition -1 is that of a post's key.
         """
-        done, rng = threading.Event(), random.Random(0)
+        rng = random.Random(0)
 
-        def send_all() -> None:
+        def send_all(done: threading.Event) -> None:
             due = time.perf_counter()
             for text in texts:
                 due += rng.expovariate(rate)
@@ -101,13 +96,8 @@ class Traffic:
                     return
                 self.send(text, rng.choice(partitions))
 
-        with ThreadPoolExecutor(1) as pool:
-            sending = pool.submit(send_all)
-            try:
-                yield
-            finally:
-                done.set()
-            sending.result()
+        with alongside(send_all):
+            yield
 
     def milliseconds(self, numbers: Iterable[int]) -> NDArray[np.float64]:
         return np.array([1000 * (self.arrived[number] - self.sent[number]) for number in numbers])
