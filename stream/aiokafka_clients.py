@@ -50,6 +50,12 @@ class _Client(AIOKafkaClient):  # type: ignore[misc]
         # With aiokafka's one lock, connecting to a frozen broker blocks connecting to any other.
         self._get_conn_lock_value = nullcontext()
         self._connecting: dict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._last_to_answer: object = None
+
+    def get_random_node(self) -> object:
+        """For a request that any broker can answer, take one that is known to answer."""
+        is_member = self.cluster.broker_metadata(self._last_to_answer)
+        return self._last_to_answer if is_member else super().get_random_node()
 
     async def _get_conn(self, node_id: object, *, group: object = 0, no_hint: bool = False) -> Any:
         """While a broker is down, aiokafka would try again at once, on all of a core."""
@@ -81,9 +87,11 @@ class _Client(AIOKafkaClient):  # type: ignore[misc]
 
         async def ask(node_id: object) -> Any:
             try:
-                return await self.send(node_id, request, group=QUESTIONS)
+                answer = await self.send(node_id, request, group=QUESTIONS)
             except KafkaError:
                 return None
+            self._last_to_answer = node_id
+            return answer
 
         unasked = [broker.nodeId for broker in self.cluster.brokers()]
         random.shuffle(unasked)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -43,6 +44,9 @@ class Publisher:
             if topics[name].guessed:
                 topics[name] = replace(topics[name], max_message_bytes=limit)
         self._topics = topics
+        # Now, since a new producer needs the controller, and a running one outlasts its failure.
+        with suppress(KafkaError):
+            await self._connect()
 
     async def publish(self, results: Sequence[Scored | Refused]) -> list[Output]:
         """Return the outputs once all are acked. While the broker fails, this retries without end.
@@ -62,7 +66,8 @@ class Publisher:
                 sending.result()
             except KafkaError as error:
                 self._note_failure(str(error))
-                await self._producer.stop()  # a rejection leaves a gap in its sequence numbers
+                if self._producer:
+                    await self._producer.stop()  # a rejection leaves a gap in its sequence numbers
                 self._producer = None
                 await backoff.wait()
                 await self.prepare()
@@ -75,16 +80,24 @@ class Publisher:
         metrics.SEND_FAILURES.inc()
         self.is_failing = True
 
+    async def _connect(self) -> None:
+        producer = new_producer(
+            self._settings,
+            acks="all",
+            enable_idempotence=True,  # or a batch that it retries is written twice
+            max_batch_size=_BATCH_BYTES,
+            request_timeout_ms=_TIMEOUT_MS,
+        )
+        try:
+            await producer.start()
+        except KafkaError:
+            await producer.stop()
+            raise
+        self._producer = producer
+
     async def _send(self, outputs: list[Output], acked: set[tuple[Input, str]]) -> None:
         if self._producer is None:
-            self._producer = new_producer(
-                self._settings,
-                acks="all",
-                enable_idempotence=True,  # or a batch that it retries is written twice
-                max_batch_size=_BATCH_BYTES,
-                request_timeout_ms=_TIMEOUT_MS,
-            )
-            await self._producer.start()
+            await self._connect()
         queues: dict[tuple[str, int], list[Output]] = {}
         for output in outputs:
             queues.setdefault((output.topic, output.partition), []).append(output)
