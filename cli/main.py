@@ -110,7 +110,8 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     # torch and numpy would start a thread for every core of the machine, whatever the quota.
-    os.environ.setdefault("OMP_NUM_THREADS", str(usable_cores()))
+    if (cores := usable_cores()) != os.cpu_count():
+        os.environ.setdefault("OMP_NUM_THREADS", str(cores))
     try:
         chosen = settings.read_settings(
             COMMANDS[arguments.command].settings,

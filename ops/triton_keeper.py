@@ -55,7 +55,6 @@ class Triton(Service):
 
     @contextmanager
     def kept(self) -> Iterator[None]:
-        threading.Thread(target=self._pass_on_its_output, daemon=True).start()
         done = threading.Event()
         keeper = threading.Thread(target=self._keep, args=[done], daemon=True)
         keeper.start()
@@ -65,7 +64,7 @@ class Triton(Service):
             done.set()
             keeper.join()
 
-    def _pass_on_its_output(self) -> None:
+    def pass_on_its_output(self) -> None:
         """Only its log says why a model does not load, now that the API for that is closed."""
         assert self.process.stdout is not None
         with self.log.open("ab", 0) if self.log else nullcontext(sys.stderr.buffer) as log:

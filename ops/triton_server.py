@@ -9,6 +9,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 # Every API but health, configuration and inference. In Triton 2.51 the first lets any client run
 # code. They open only to a header whose name, having a space, no client can send.
 _CLOSED = "shared-memory,model-repository,metadata,statistics,trace,logging"
-_SHARED_MEMORY = Path("/dev/shm")
+_LAST_WORDS_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -82,10 +83,14 @@ def triton_server(
 ) -> Iterator[Triton]:
     """Start Triton with only its gRPC service. It listens once it has loaded the models."""
     settings.cache.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="triton-", dir=settings.cache) as name:
+    with ExitStack() as stack:
+        name = stack.enter_context(
+            tempfile.TemporaryDirectory(prefix="triton-", dir=settings.cache)
+        )
         # The backend puts its paths on a shell's command line with no quotes, so it is given
         # only plain names, relative to this folder.
         folder = Path(name)
+        regions = f"madstream-{folder.name}"
         models = ServedModels(_repository(settings), folder / "repository", settings.instances)
         # It looks beside itself for a stub that was built for this Python.
         backend = shutil.copytree(install.root / "backends/python", folder / "backends/python")
@@ -101,7 +106,7 @@ def triton_server(
             f"--grpc-address={settings.triton_host}",
             f"--grpc-port={settings.triton_port}",
             f"--grpc-restricted-protocol={_CLOSED}:no key={secrets.token_hex()}",
-            f"--backend-config=python,shm-region-prefix-name=madstream-{folder.name}",
+            f"--backend-config=python,shm-region-prefix-name={regions}",
             "--allow-http=false",
             "--allow-metrics=false",
             "--disable-auto-complete-config",
@@ -114,15 +119,20 @@ def triton_server(
             "PATH": _prepended("PATH", [Path(sys.executable).parent]),
             "LD_LIBRARY_PATH": _prepended("LD_LIBRARY_PATH", install.libraries),
         }
-        try:
-            with running("Triton", command, log, environment, folder, piped=True) as service:
-                address = settings.triton_host, settings.triton_port
-                triton = Triton(service.name, service.process, log, models, *address)
-                with triton.kept():
-                    yield triton
-        finally:
-            for region in _SHARED_MEMORY.glob(f"madstream-{folder.name}*"):
-                region.unlink(missing_ok=True)  # which a Triton that is killed leaves behind
+        stack.callback(_free_shared_memory, regions)
+        with running("Triton", command, log, environment, folder, piped=True) as service:
+            address = settings.triton_host, settings.triton_port
+            triton = Triton(service.name, service.process, log, models, *address)
+            (reader := threading.Thread(target=triton.pass_on_its_output, daemon=True)).start()
+            stack.callback(reader.join, _LAST_WORDS_SECONDS)
+            with triton.kept():
+                yield triton
+
+
+def _free_shared_memory(prefix: str) -> None:
+    """A Triton that is killed leaves it behind."""
+    for region in Path("/dev/shm").glob(f"{prefix}*"):
+        region.unlink(missing_ok=True)
 
 
 class RestartingTriton(ExitStack):
