@@ -116,7 +116,7 @@ class Positions:
         found = await self._topic_id(tp)
         if found is None or rewinds != self._rewinds:
             return False
-        if self._ids.setdefault(tp, found) != found:
+        if found and self._ids.setdefault(tp, found) != found:
             self._restart(tp, 0, "the input topic was made anew")
         return tp not in self._restarts
 
