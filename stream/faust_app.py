@@ -158,10 +158,10 @@ class _Consumer(driver.Consumer):
         if len(self.unacked) > _BUSY_INPUTS:
             # Let a batch gather: each costs the servers and the agent as much as a dozen posts.
             await asyncio.sleep(cast(App, self.app).settings.batch_wait_ms / 1000)
-        while active_partitions and not self._with_room(active_partitions):  # noqa: ASYNC110
+        while not (wanted := self._with_room(active_partitions or set())):
+            if not active_partitions:  # a rebalance has taken them
+                return {}
             await asyncio.sleep(_POLL_SECONDS)
-        if not (wanted := self._with_room(active_partitions or set())):
-            return {}
         seconds = timeout if wanted == active_partitions else _LOOK_AGAIN_SECONDS
         fetched = await super()._getmany(wanted, seconds)
         for tp, records in fetched.items():

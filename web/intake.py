@@ -106,7 +106,9 @@ def _post_in(letter: DeadLetter) -> UnscoredPost:
     if letter.post:
         return read_post(UnscoredPost, letter.post)
     text = letter.value.decode("utf-8", "replace")
-    cut = {"shortened": ["text"]} if letter.truncated else {}
-    return UnscoredPost.model_validate(
-        {"id": letter.source.position, "text": text, "extra": {}} | cut
+    return UnscoredPost(
+        id=letter.source.position,
+        text=text,
+        extra={},
+        shortened=["text"] if letter.truncated else [],
     )

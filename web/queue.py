@@ -21,7 +21,6 @@ _PLACES = {
 }
 _FACTS = "posts.key, posts.time, revision, decisions.label, decisions.time"
 _WHOLE = f"{_FACTS}, coalesce(whole, brief), details"
-_WITH_DECISIONS = "posts LEFT JOIN decisions USING (key)"
 _MATCHING = "search MATCH ? AND search.rowid >= ? AND search.rowid < ?"
 _MATCHES = (
     "FROM search CROSS JOIN posts ON place = search.rowid LEFT JOIN decisions USING (key) "
@@ -95,7 +94,7 @@ def _as_corrected(db: sqlite3.Connection, brief: Card) -> Card:
 
 def find(store: Store, key: str) -> Card | None:
     with store.reading() as db:
-        query = f"SELECT {_WHOLE} FROM {_WITH_DECISIONS} WHERE key = ?"
+        query = f"SELECT {_WHOLE} FROM posts LEFT JOIN decisions USING (key) WHERE key = ?"
         return next((_card(*row) for row in db.execute(query, [key])), None)
 
 
