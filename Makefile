@@ -2,7 +2,7 @@ PYTHON ?= $(shell for name in python3.11 python3.12 python3; do \
 	$$name -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 13))' 2>/dev/null \
 	&& echo $$name && break; done)
 BIN := .venv/bin
-PACKAGES := cli models ops stream training web
+PACKAGES := cli messages models ops stream training web
 # Many tests wait for servers, so four run at once. torch's threads would spin against each other.
 PYTEST := -P -m pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
 test lowest: export OMP_NUM_THREADS = 1
@@ -41,7 +41,7 @@ backlog: .venv/.dev
 	$(BIN)/python -m benchmarks.backlog
 
 schemas: .venv/.base
-	$(BIN)/python -m madstream.stream.schemas docs/schemas
+	$(BIN)/python -m madstream.messages.schemas docs/schemas
 
 $(BIN)/pip:
 	$(if $(PYTHON),,$(error madstream needs Python 3.11 or 3.12: install one, or name it with PYTHON=PATH))

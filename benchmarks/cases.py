@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
-from madstream.training.corpus import ABUSIVE, NORMAL, Example
+from madstream.training.corpora.corpus import ABUSIVE, NORMAL, Example
 from madstream.training.evaluation.predictions import Scorer
 
 

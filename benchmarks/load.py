@@ -13,8 +13,8 @@ from kafka import KafkaProducer
 from benchmarks.background import alongside
 from benchmarks.rig import POISON
 from madstream.models import Moderator
+from madstream.stream.kafka.topics import connect
 from madstream.stream.settings import AgentSettings
-from madstream.stream.topics import connect
 
 _TEXTS = [
     "The ferry was late again this morning.",

@@ -14,9 +14,9 @@ import psutil
 
 from benchmarks.result import Result, peak_megabytes
 from benchmarks.traffic import Traffic
-from madstream.ops.processes import Watched, free_port
+from madstream.ops.local.processes import Watched, free_port
+from madstream.ops.local.stack import local_stack
 from madstream.ops.settings import StackSettings
-from madstream.ops.stack import local_stack
 
 MADSTREAM = [sys.executable, "-P", "-m", "madstream.cli"]
 

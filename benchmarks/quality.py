@@ -13,17 +13,17 @@ from typing import NamedTuple
 from benchmarks.cases import case_lines
 from benchmarks.ours import MADSTREAM
 from benchmarks.result import markdown
-from madstream.models.errors import MadstreamError, needs_extra
+from madstream.messages.errors import MadstreamError, needs_extra
+from madstream.messages.verdict import CATEGORIES, Verdict
 from madstream.models.moderator import Moderator
 from madstream.models.settings import VARIABLE_PREFIX
-from madstream.models.verdict import CATEGORIES, Verdict
-from madstream.training.corpora import corpora_in
-from madstream.training.corpus import Example
-from madstream.training.disguises import DISGUISES, POST_DISGUISES
+from madstream.training.corpora.corpus import Example
+from madstream.training.corpora.data_folder import corpora_in
 from madstream.training.evaluation.figures import Figures, measure
 from madstream.training.evaluation.predictions import Prediction, Scorer, with_targets
 from madstream.training.evaluation.robustness import DISGUISED, read_lexicon, score_disguised
 from madstream.training.evaluation.splits import POOLED, read_splits, score_corpora
+from madstream.training.synthesis.disguises import DISGUISES, POST_DISGUISES
 
 DETOXIFY = "unitary/toxic-bert"
 SAMPLED = {"founta": "Founta", "waseem": "Waseem and Hovy"}
@@ -96,7 +96,7 @@ def madstream_score(moderator: Moderator, examples: Sequence[Example]) -> list[P
 
 def detoxify(cache: Path, examples: Sequence[Example]) -> list[Prediction]:
     with needs_extra("Detoxify", "train"):
-        from madstream.training.teacher import teacher_scores
+        from madstream.training.fitting.teachers.detoxify import teacher_scores
 
     cache.parent.mkdir(parents=True, exist_ok=True)
     texts = [example.text for example in examples]

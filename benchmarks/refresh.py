@@ -12,9 +12,9 @@ from benchmarks.ours import MADSTREAM
 from benchmarks.result import markdown
 from benchmarks.streams import PLAIN
 from madstream.models import Moderator
-from madstream.ops.repository import Repository, seed_repository
-from madstream.training.corpora import read_corpus
-from madstream.training.corpus import NORMAL
+from madstream.ops.rollouts.repository import Repository, seed_repository
+from madstream.training.corpora.corpus import NORMAL
+from madstream.training.corpora.data_folder import read_corpus
 from madstream.training.evaluation.splits import evaluate, read_splits
 
 _TRAFFIC_A_SOURCE = 1500

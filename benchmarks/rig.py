@@ -14,17 +14,17 @@ from typing import Any
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 
-from madstream.models.errors import Unavailable
+from madstream.messages.errors import Unavailable
 from madstream.models.version import BACKEND, Version, bundled_repository, checksums
-from madstream.ops.kafka_jars import fetch_kafka
-from madstream.ops.kafka_server import find_java, kafka_server
-from madstream.ops.processes import Service, free_port, is_listening, running
+from madstream.ops.local.kafka_jars import fetch_kafka
+from madstream.ops.local.kafka_server import find_java, kafka_server
+from madstream.ops.local.processes import Service, free_port, is_listening, running
+from madstream.ops.local.triton_keeper import Triton
+from madstream.ops.local.triton_server import find_triton, triton_server
 from madstream.ops.settings import TritonSettings
-from madstream.ops.triton_keeper import Triton
-from madstream.ops.triton_server import find_triton, triton_server
-from madstream.stream.logs import AGENT_READY
+from madstream.stream.kafka.topics import connect, ensure_pipeline_topics
+from madstream.stream.runtime.logs import AGENT_READY
 from madstream.stream.settings import LOOPBACK, AgentSettings
-from madstream.stream.topics import connect, ensure_pipeline_topics
 
 POISON = "a post that makes the model raise"
 CRASH = "a post that ends the model's process"
@@ -36,7 +36,8 @@ import os
 import re
 from pathlib import Path
 
-from madstream.models import Moderator, backend
+from madstream.models import Moderator
+from madstream.models import backend
 from madstream.models.backend import TritonPythonModel
 
 repository = Path(__file__).resolve().parents[2]

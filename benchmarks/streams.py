@@ -3,8 +3,8 @@
 import random
 from pathlib import Path
 
-from madstream.training.corpora import read_corpus
-from madstream.training.corpus import ABUSIVE
+from madstream.training.corpora.corpus import ABUSIVE
+from madstream.training.corpora.data_folder import read_corpus
 
 PLAIN = ["plain/tweets-casual", "plain/tweets-news", "plain/reddit"]
 _ABUSIVE = ["olid", "davidson", "hatexplain", "toxic-spans", "dynahate", "cad"]

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from madstream.models.errors import STREAM_REASONS
+from madstream.messages.errors import STREAM_REASONS
 
 
 def count(text: str) -> int:

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 from madstream.cli.settings import FileSettings
 from madstream.cli.terminal import report
-from madstream.models.files.opening import name_of, open_posts
-from madstream.models.files.rows import BadRow, Layout
-from madstream.models.post import Post, chunks
+from madstream.messages.event import Post, chunks
+from madstream.messages.inputs.files import name_of, open_posts
+from madstream.messages.inputs.rows import BadRow, Layout
 
 
 class PostReader:

@@ -3,12 +3,12 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
-from madstream.cli.evaluate import read_labelled_file
+from madstream.cli.commands.evaluate import read_labelled_file
 from madstream.cli.files import PostReader
 from madstream.cli.settings import GateDataSettings
 from madstream.cli.terminal import print_table
-from madstream.models.errors import MadstreamError
-from madstream.training.corpus import Example
+from madstream.messages.errors import MadstreamError
+from madstream.training.corpora.corpus import Example
 from madstream.training.evaluation.gate import Check
 from madstream.training.evaluation.splits import read_splits
 

@@ -21,8 +21,8 @@ from madstream.cli.arguments import (
     count,
 )
 from madstream.cli.terminal import report
+from madstream.messages.errors import MadstreamError
 from madstream.models.cores import usable_cores
-from madstream.models.errors import MadstreamError
 from madstream.models.settings import Settings
 from madstream.ops.settings import StackSettings, TritonSettings
 from madstream.stream.settings import AgentSettings, DeadSettings
@@ -118,7 +118,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             arguments,
             (command.settings for command in COMMANDS.values()),
         )
-        return int(import_module(f"madstream.cli.{arguments.command}").main(chosen, arguments))
+        return int(
+            import_module(f"madstream.cli.commands.{arguments.command}").main(chosen, arguments)
+        )
     except BrokenPipeError:
         # The reader has had enough, as `head` does. Python would complain when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

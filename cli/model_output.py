@@ -4,11 +4,11 @@ from statistics import fmean
 from typing import TYPE_CHECKING, TextIO
 
 from madstream.cli.terminal import print_table
-from madstream.ops.listing import Entry, Listing
-from madstream.ops.rollout import Event, Rollout
+from madstream.ops.rollouts.listing import Entry, Listing
+from madstream.ops.rollouts.state import Event, Rollout
 
 if TYPE_CHECKING:
-    from madstream.ops.shadow_report import ShadowReport
+    from madstream.ops.rollouts.shadow_report import ShadowReport
     from madstream.stream.shadow import Opinion
 
 _EVENTS = 20

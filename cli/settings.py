@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import AfterValidator, Field, ValidationError
 
-from madstream.models.errors import MadstreamError
-from madstream.models.files.rows import Format, Quoting
+from madstream.messages.errors import MadstreamError
+from madstream.messages.inputs.rows import Format, Quoting
 from madstream.models.settings import EngineSettings, Settings, UserPath, from_environment, variable
 from madstream.ops.settings import GateSettings, RefreshSettings, RepositorySettings
 from madstream.stream.settings import (

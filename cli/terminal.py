@@ -5,8 +5,8 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 
-from madstream.models.jsontext import encode_json
-from madstream.stream.messages import LabeledPost
+from madstream.messages.jsontext import encode_json
+from madstream.messages.outputs import LabeledPost
 
 # Control characters, line separators, direction overrides, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

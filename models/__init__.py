@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from madstream.models.errors import InvalidPost, MadstreamError
-from madstream.models.verdict import Span, Verdict
+from madstream.messages.errors import InvalidPost, MadstreamError
+from madstream.messages.verdict import Span, Verdict
 
 if TYPE_CHECKING:
     from madstream.models.moderator import Moderator

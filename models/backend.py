@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 import triton_python_backend_utils as triton
 
+from madstream.messages.errors import InvalidPost
+from madstream.messages.event import MAX_CHARACTERS
 from madstream.models import wire
 from madstream.models.cores import usable_cores
-from madstream.models.errors import InvalidPost
 from madstream.models.moderator import Moderator
-from madstream.models.post import MAX_CHARACTERS
 from madstream.models.settings import EngineSettings, from_environment
 
 # Some eight times what the slowest text takes on one core.

@@ -10,15 +10,9 @@ from typing import Self
 
 import numpy as np
 
-from madstream.models.cpu_engine import CpuEngine
-from madstream.models.engine import Engine, Probabilities, batch_by_length
-from madstream.models.errors import MadstreamError, needs_extra
-from madstream.models.language import language_of
-from madstream.models.post import check_text, chunks
-from madstream.models.screen import Screen
-from madstream.models.settings import Device
-from madstream.models.spans import decode_spans
-from madstream.models.verdict import (
+from madstream.messages.errors import MadstreamError, needs_extra
+from madstream.messages.event import check_text, chunks
+from madstream.messages.verdict import (
     CATEGORIES,
     LABELS,
     TARGETS,
@@ -29,8 +23,14 @@ from madstream.models.verdict import (
     Span,
     Verdict,
 )
+from madstream.models.engines.cpu import CpuEngine
+from madstream.models.engines.interface import Engine, Probabilities, batch_by_length
+from madstream.models.engines.screen import Screen
+from madstream.models.settings import Device
+from madstream.models.text.language import language_of
+from madstream.models.text.spans import decode_spans
+from madstream.models.text.windows import TokenizedPost
 from madstream.models.version import Thresholds, Version, bundled_repository
-from madstream.models.windows import TokenizedPost
 
 _DECIMALS = 4
 _POSTS_A_SCREENING = 256  # the engine has the rest of these to run while the next are prepared
@@ -77,7 +77,7 @@ class Moderator:
         if device != "cuda":
             raise MadstreamError(f"there is no device {device!r}: choose cpu or cuda")
         with needs_extra("the cuda device", "cuda"):
-            from madstream.models.torch_engine import TorchEngine
+            from madstream.models.engines.cuda import TorchEngine
         return cls(version, TorchEngine(version), screen)
 
     def with_thresholds(self, thresholds: Thresholds) -> Self:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import PreTrainedModel
 
-from madstream.models.verdict import CATEGORIES, LABELS, TARGETS
+from madstream.messages.verdict import CATEGORIES, LABELS, TARGETS
 
 UNLABELLED = -100
 

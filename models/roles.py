@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, RootModel
 
-from madstream.models.verdict import MODEL_NAME
+from madstream.messages.verdict import MODEL_NAME
 from madstream.models.wire import encode_text
 
 # Among the parameters of Triton's model `mad`: the roles, and how each model's loads have gone.

@@ -11,10 +11,10 @@ from typing import Final, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from tokenizers import Tokenizer
 
-from madstream.models.errors import MadstreamError, describe
-from madstream.models.preparation import Preparation
-from madstream.models.verdict import LABELS, MODEL_NAME, Label, ModelId
-from madstream.models.windows import PostTokenizer, Windowing
+from madstream.messages.errors import MadstreamError, describe
+from madstream.messages.verdict import LABELS, MODEL_NAME, Label, ModelId
+from madstream.models.text.preparation import Preparation
+from madstream.models.text.windows import PostTokenizer, Windowing
 
 FORMAT: Final = 1
 

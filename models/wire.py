@@ -3,10 +3,10 @@
 import json
 import zlib
 
-from madstream.models.errors import InvalidPost
-from madstream.models.jsontext import encode_json
-from madstream.models.post import check_text
-from madstream.models.verdict import Verdict
+from madstream.messages.errors import InvalidPost
+from madstream.messages.event import check_text
+from madstream.messages.jsontext import encode_json
+from madstream.messages.verdict import Verdict
 
 INPUT = "text"
 OUTPUT = "verdict"

@@ -1,1 +1,1 @@
-"""Kafka, Triton and an agent as local processes."""
+"""Run the servers, roll model versions out and back, and refresh them."""

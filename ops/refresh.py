@@ -9,16 +9,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from madstream.models.errors import needs_extra
+from madstream.messages.errors import needs_extra
 from madstream.models.moderator import Moderator
 from madstream.models.version import Version
 from madstream.models.wire import encode_text
-from madstream.ops.gating import run_gate, summary
-from madstream.ops.repository import Repository
-from madstream.ops.rolling import smoke_test
+from madstream.ops.rollouts.gating import run_gate, summary
+from madstream.ops.rollouts.repository import Repository
+from madstream.ops.rollouts.role_changes import smoke_test
 from madstream.ops.settings import RefreshSettings
-from madstream.stream.clients import follow, read_until
-from madstream.training.corpus import NORMAL, Example
+from madstream.stream.kafka.clients import follow, read_until
+from madstream.training.corpora.corpus import NORMAL, Example
 from madstream.training.evaluation.gate import Check
 from madstream.training.evaluation.splits import evaluate
 
@@ -46,8 +46,8 @@ def refresh(
 ) -> Outcome:
     """Publish a candidate, unless the reviews are too few or not new, or the gate refuses it."""
     with needs_extra("refresh", "train"):
-        from madstream.training.fine_tuning import fine_tune
-        from madstream.training.generation import generate
+        from madstream.training.refresh.fine_tuning import fine_tune
+        from madstream.training.synthesis.templates import generate
 
     reviews = reviews[-settings.max_reviews :]
     taught, held_out = split(reviews)

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 import platformdirs
 from pydantic import Field, ValidationError, model_validator
 
-from madstream.models.errors import MadstreamError, describe
+from madstream.messages.errors import MadstreamError, describe
 from madstream.models.settings import EngineSettings, Settings, UserPath
 from madstream.stream.settings import (
     KAFKA_PORT,

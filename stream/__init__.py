@@ -1,1 +1,1 @@
-"""Messages, the Faust agent and its clients of Kafka and Triton."""
+"""The agent and its policy, on a runtime that any stage of the stream can use."""

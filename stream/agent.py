@@ -9,19 +9,19 @@ from typing import Any, NoReturn, cast
 import structlog
 from faust import Stream
 
-from madstream.models.errors import InvalidPost
-from madstream.models.post import OverlongPost, Post
-from madstream.stream import metrics
-from madstream.stream.batching import Batch, Batches
+from madstream.messages.errors import InvalidPost
+from madstream.messages.event import OverlongPost, Post
+from madstream.messages.outputs import Headers, Source
 from madstream.stream.decoding import Decoder
-from madstream.stream.faust_app import App, Event
-from madstream.stream.messages import Headers, Source
 from madstream.stream.policy import Policy
-from madstream.stream.publisher import Publisher
 from madstream.stream.routing import Input, Refused, Scored
+from madstream.stream.runtime import metrics
+from madstream.stream.runtime.batching import Batch, Batches
+from madstream.stream.runtime.faust_app import App, Event
+from madstream.stream.runtime.publisher import Publisher
 from madstream.stream.settings import PipelineSettings
 from madstream.stream.shadow import Shadow
-from madstream.stream.triton import TritonClient
+from madstream.stream.triton.client import TritonClient
 
 log = structlog.get_logger()
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import structlog
 
-from madstream.models.errors import InvalidPost, needs_extra
-from madstream.models.post import Post
-from madstream.stream.backoff import Backoff
-from madstream.stream.messages import Expired, decode_post
+from madstream.messages.errors import InvalidPost, needs_extra
+from madstream.messages.event import Post
+from madstream.messages.outputs import Expired, decode_post
 from madstream.stream.routing import Input
+from madstream.stream.runtime.backoff import Backoff
 from madstream.stream.settings import RegistrySettings
 
 log = structlog.get_logger()
@@ -22,7 +22,7 @@ class Decoder:
         self._registry = None
         if settings.needs_registry:
             with needs_extra(f"--input-format {settings.input_format}", "registry"):
-                from madstream.stream.registry import Registry
+                from madstream.stream.kafka.registry import Registry
             self._registry = Registry(settings)
 
     @property

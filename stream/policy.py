@@ -4,8 +4,8 @@ import logging
 from bisect import bisect_right
 from collections.abc import Callable
 
-from madstream.models.errors import MadstreamError
-from madstream.models.verdict import CATEGORIES, Span, Verdict
+from madstream.messages.errors import MadstreamError
+from madstream.messages.verdict import CATEGORIES, Span, Verdict
 from madstream.stream.settings import PolicySettings
 from madstream.stream.terms import Pieces, Terms, read_terms
 

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from madstream.models.errors import InvalidPost, MadstreamError, Reason
-from madstream.models.post import Post
-from madstream.models.verdict import Verdict
-from madstream.stream.messages import (
+from madstream.messages.errors import InvalidPost, MadstreamError, Reason
+from madstream.messages.event import Post
+from madstream.messages.outputs import (
     COUNT_HEADER,
     POST_HEADER,
     Expired,
@@ -19,9 +18,10 @@ from madstream.stream.messages import (
     UnscoredPost,
     dead_letter_headers,
 )
+from madstream.messages.shortening import encode_within
+from madstream.messages.verdict import Verdict
+from madstream.stream.kafka.topics import TopicShape
 from madstream.stream.settings import PipelineSettings
-from madstream.stream.shortening import encode_within
-from madstream.stream.topics import TopicShape
 
 # Upper bounds on the framing that Kafka counts towards a topic's size limit.
 _RECORD_FRAMING = 128

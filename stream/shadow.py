@@ -9,16 +9,16 @@ import structlog
 from aiokafka.errors import KafkaError
 from pydantic import BaseModel, ConfigDict, Field
 
-from madstream.models.errors import MadstreamError
-from madstream.models.jsontext import encode_json
+from madstream.messages.errors import MadstreamError
+from madstream.messages.jsontext import encode_json
+from madstream.messages.verdict import Label, Verdict
 from madstream.models.roles import Candidate
-from madstream.models.verdict import Label, Verdict
-from madstream.stream.aiokafka_clients import new_producer
+from madstream.stream.kafka.aiokafka_clients import new_producer
+from madstream.stream.kafka.topics import ensure_topics
 from madstream.stream.policy import Policy
 from madstream.stream.routing import Scored
 from madstream.stream.settings import AgentSettings
-from madstream.stream.topics import ensure_topics
-from madstream.stream.triton import TritonClient
+from madstream.stream.triton.client import TritonClient
 
 log = structlog.get_logger()
 

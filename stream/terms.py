@@ -7,8 +7,8 @@ from pathlib import Path
 
 import regex
 
-from madstream.models.errors import MadstreamError
-from madstream.models.preparation import Preparation, prepare
+from madstream.messages.errors import MadstreamError
+from madstream.models.text.preparation import Preparation, prepare
 
 _PREPARATION = Preparation()
 # A word, or any one sign but a space, a hyphen or an underscore: those only part words.

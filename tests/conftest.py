@@ -4,12 +4,12 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.rig import fragile_repository, triton_part
 from madstream.models import Moderator
-from madstream.ops.processes import free_port
-from tests.certificates import Certificates
-from tests.pages import find
-from tests.processes import Stack, needs_program, wait_for
-from tests.sites import REVIEW, SCORE, Site
-from tests.topics import Pipeline
+from madstream.ops.local.processes import free_port
+from tests.support.certificates import Certificates
+from tests.support.pages import find
+from tests.support.processes import Stack, needs_program, wait_for
+from tests.support.sites import REVIEW, SCORE, Site
+from tests.support.topics import Pipeline
 
 settings.register_profile(
     "seeded",

@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import tomllib
-from pathlib import Path
 
 import pytest
 import yaml
@@ -12,12 +11,11 @@ from prometheus_client.metrics import MetricWrapperBase
 
 from madstream.cli.main import COMMANDS
 from madstream.models.settings import variable
-from madstream.ops.kafka_jars import pinned_jars
-from madstream.stream import metrics
+from madstream.ops.local.kafka_jars import pinned_jars
+from madstream.stream.runtime import metrics
 from madstream.stream.settings import AgentSettings
-from tests.processes import needs_program
+from tests.support.processes import ROOT, needs_program
 
-ROOT = Path(__file__).parents[1]
 DOCKER = ROOT / "docker"
 COMPOSE = yaml.safe_load((DOCKER / "compose.yaml").read_text())
 ALERTS = yaml.safe_load((DOCKER / "prometheus/alerts.yml").read_text())["groups"][0]["rules"]

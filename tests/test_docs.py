@@ -2,24 +2,17 @@
 
 import json
 import re
-from pathlib import Path
 
 from madstream.cli.main import COMMANDS
 from madstream.cli.settings import flag
-from madstream.models.errors import STREAM_REASONS
-from madstream.models.post import MAX_CHARACTERS
-from madstream.stream.messages import LabeledPost
-from madstream.stream.schemas import schemas
-from madstream.training.experiments.experiment import (
-    LABEL_METRICS,
-    SPAN_METRICS,
-    Experiment,
-    Measure,
-)
-from madstream.training.experiments.recipe import bundled_titles
+from madstream.messages.errors import STREAM_REASONS
+from madstream.messages.event import MAX_CHARACTERS
+from madstream.messages.outputs import LabeledPost
+from madstream.messages.schemas import schemas
+from madstream.training.papers.experiment import LABEL_METRICS, SPAN_METRICS, Experiment, Measure
+from madstream.training.papers.tables.recipe import bundled_titles
 from madstream.training.recipe import Recipe
-
-ROOT = Path(__file__).parents[1]
+from tests.support.processes import ROOT
 
 
 def page(name):

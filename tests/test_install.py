@@ -6,18 +6,16 @@ import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
-from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tests.made_up import write_corpora
-from tests.processes import Stack, error_line, json_lines, madstream
-from tests.sites import call
-from tests.tables import write_rows
+from tests.support.made_up import write_corpora
+from tests.support.processes import ROOT, Stack, error_line, json_lines, madstream
+from tests.support.sites import call
+from tests.support.tables import write_rows
 
-ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 REQUIRED = [
     Requirement(line)

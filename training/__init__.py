@@ -1,1 +1,1 @@
-"""Corpora, the trainer, export and evaluation."""
+"""From corpora to a model version. Start with `train.py`."""

@@ -18,10 +18,10 @@ from pydantic import (
     model_validator,
 )
 
-from madstream.models.errors import MadstreamError, describe
-from madstream.models.preparation import Preparation
+from madstream.messages.errors import MadstreamError, describe
+from madstream.models.text.preparation import Preparation
+from madstream.models.text.windows import Windowing
 from madstream.models.version import Thresholds
-from madstream.models.windows import Windowing
 
 Parsed = TypeVar("Parsed")
 

@@ -7,30 +7,30 @@ from pathlib import Path
 import torch
 from tokenizers import Tokenizer
 
-from madstream.models.errors import MadstreamError
+from madstream.messages.errors import MadstreamError
 from madstream.models.moderator import Moderator
 from madstream.models.network import MadNetwork
-from madstream.models.preparation import Preparation, prepare
+from madstream.models.text.preparation import Preparation, prepare
+from madstream.models.text.windows import PostTokenizer
 from madstream.models.version import Version
-from madstream.models.windows import PostTokenizer
-from madstream.training import parallel
-from madstream.training.adaptation import adapt
-from madstream.training.batches import Batch, rows_of, shuffle_into_batches
-from madstream.training.calibration import calibrate, weighed
-from madstream.training.distillation import distil
-from madstream.training.early_stopping import watched
 from madstream.training.evaluation.splits import evaluate
-from madstream.training.export import QUANTISATION_WINDOWS, export
-from madstream.training.lessons import firm_lesson
-from madstream.training.mixture import Lessons, Mixture
-from madstream.training.objective import MultiTask
+from madstream.training.export.screening import add_screen, screening_texts
+from madstream.training.export.thresholds import choose_thresholds
+from madstream.training.export.version_folder import QUANTISATION_WINDOWS, export
+from madstream.training.fitting import parallel
+from madstream.training.fitting.adaptation import adapt
+from madstream.training.fitting.batches import Batch, rows_of, shuffle_into_batches
+from madstream.training.fitting.calibration import calibrate, weighed
+from madstream.training.fitting.early_stopping import watched
+from madstream.training.fitting.mixture import Lessons, Mixture
+from madstream.training.fitting.objective import MultiTask
+from madstream.training.fitting.starting_point import starting_point
+from madstream.training.fitting.teachers.distillation import distil
+from madstream.training.fitting.trainer import fit
+from madstream.training.fitting.vocabulary import add_words, rude_words
 from madstream.training.recipe import Recipe
-from madstream.training.screening import add_screen, screening_texts
-from madstream.training.starting_point import starting_point
-from madstream.training.thresholds import choose_thresholds
-from madstream.training.trainer import fit
-from madstream.training.variation import neighbours_of
-from madstream.training.vocabulary import add_words, rude_words
+from madstream.training.synthesis.lessons import firm_lesson
+from madstream.training.synthesis.variation import neighbours_of
 
 
 def train(recipe: Recipe, data: Path, out: Path) -> Version:

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
-from madstream.models.errors import describe
-from madstream.models.jsontext import encode_json
+from madstream.messages.errors import describe
+from madstream.messages.jsontext import encode_json
 
 M = TypeVar("M", bound=BaseModel)
 

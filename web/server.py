@@ -15,18 +15,18 @@ import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from madstream.models.errors import MadstreamError, Unavailable
+from madstream.messages.errors import MadstreamError, Unavailable
+from madstream.stream.kafka.security import kafka_options, tls_context
 from madstream.stream.policy import Policy
-from madstream.stream.security import kafka_options, tls_context
-from madstream.stream.triton import TritonClient
+from madstream.stream.triton.client import TritonClient
 from madstream.web.access import Access
-from madstream.web.api_routes import ApiRoutes
-from madstream.web.follower import Follower
+from madstream.web.api.routes import ApiRoutes
+from madstream.web.api.scoring import Scorer
 from madstream.web.replies import MAX_BODY_BYTES, Refusal, reply
-from madstream.web.review_routes import ReviewRoutes
-from madstream.web.scoring import Scorer
+from madstream.web.review.follower import Follower
+from madstream.web.review.routes import ReviewRoutes
+from madstream.web.review.store.database import Store
 from madstream.web.settings import WEB_READY, WebSettings
-from madstream.web.store import Store
 
 log = structlog.get_logger()
 

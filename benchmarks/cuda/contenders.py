@@ -12,9 +12,9 @@ from transformers import (
 )
 
 from madstream.models import Moderator
+from madstream.models.engines.cuda import ATTENTION, TorchEngine
+from madstream.models.engines.screen import Screen
 from madstream.models.network import MadNetwork
-from madstream.models.screen import Screen
-from madstream.models.torch_engine import ATTENTION, TorchEngine
 from madstream.models.version import TOKENIZER, Thresholds, Version
 
 Load = Callable[[Version, str], tuple[Moderator, TorchEngine]]

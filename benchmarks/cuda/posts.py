@@ -4,7 +4,7 @@ import random
 from pathlib import Path
 
 from benchmarks.cases import read_cases
-from madstream.training.corpus import ABUSIVE
+from madstream.training.corpora.corpus import ABUSIVE
 
 
 def read_posts(file: Path) -> list[str]:

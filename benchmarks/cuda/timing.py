@@ -12,7 +12,7 @@ import torch
 
 from benchmarks.cuda.contenders import Load
 from madstream.models import Moderator
-from madstream.models.engine import Engine, batch_by_length
+from madstream.models.engines.interface import Engine, batch_by_length
 from madstream.models.version import Version
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import psutil
 
 from benchmarks.web.client import Client
-from madstream.models.post import Post, chunks
-from madstream.ops.processes import free_port
+from madstream.messages.event import Post, chunks
+from madstream.ops.local.processes import free_port
+from madstream.ops.local.stack import local_stack
 from madstream.ops.settings import StackSettings
-from madstream.ops.stack import local_stack
-from madstream.stream.clients import send_posts
+from madstream.stream.kafka.clients import send_posts
 
 _MOST_P99_MILLISECONDS = 20
 _LEAST_POSTS_A_SECOND = 1000

@@ -14,16 +14,16 @@ from urllib.parse import urlencode
 
 from benchmarks.result import peak_megabytes
 from benchmarks.web.client import Client
+from madstream.messages.event import Post, chunks
+from madstream.messages.outputs import LabeledPost
+from madstream.messages.review import Review
+from madstream.messages.verdict import CATEGORIES, LABELS, MODEL_NAME, TARGETS, ModelId
 from madstream.models import Moderator
-from madstream.models.post import Post, chunks
-from madstream.models.verdict import CATEGORIES, LABELS, MODEL_NAME, TARGETS, ModelId
-from madstream.ops.processes import free_port, is_listening, running
-from madstream.stream.messages import LabeledPost
-from madstream.stream.reviews import Review
+from madstream.ops.local.processes import free_port, is_listening, running
 from madstream.stream.settings import LOOPBACK
-from madstream.web.intake import FLAGGED, POSTS, Intake, take_in
+from madstream.web.review.store.database import Store
+from madstream.web.review.store.intake import FLAGGED, POSTS, Intake, take_in
 from madstream.web.settings import WebSettings
-from madstream.web.store import Store
 
 _MOST_MILLISECONDS = 200
 _DISTINCT_TEXTS = 20_000

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from madstream.models.verdict import CATEGORIES, LABELS, TARGETS
-from madstream.training.corpus import ABUSIVE, HATE, NORMAL, NOT_HATE, Example
+from madstream.messages.verdict import CATEGORIES, LABELS, TARGETS
+from madstream.training.corpora.corpus import ABUSIVE, HATE, NORMAL, NOT_HATE, Example
 from madstream.training.evaluation import metrics
 from madstream.training.evaluation.metrics import Classification, Estimate
 from madstream.training.evaluation.predictions import Prediction

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from madstream.models.errors import MadstreamError
-from madstream.training.corpus import ABUSIVE, Example
+from madstream.messages.errors import MadstreamError
+from madstream.training.corpora.corpus import ABUSIVE, Example
 from madstream.training.evaluation.figures import Scored, measure
 from madstream.training.evaluation.predictions import Scorer
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from madstream.training.corpus import Ranges, offsets_of
+from madstream.training.corpora.corpus import Ranges, offsets_of
 
 RESAMPLES = 1000
 CALIBRATION_BINS = 10

@@ -6,10 +6,10 @@ from typing import Self
 
 from tqdm import tqdm
 
+from madstream.messages.event import chunks
+from madstream.messages.verdict import Categories, Label, Target, Verdict
 from madstream.models.moderator import Moderator
-from madstream.models.post import chunks
-from madstream.models.verdict import Categories, Label, Target, Verdict
-from madstream.training.corpus import Example, Ranges
+from madstream.training.corpora.corpus import Example, Ranges
 
 
 @dataclass(frozen=True, slots=True)

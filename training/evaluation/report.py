@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 
 from madstream.models.version import Version
+from madstream.training.corpora.identities import terms_in
 from madstream.training.evaluation import metrics
 from madstream.training.evaluation.figures import (
     Figures,
@@ -21,7 +22,6 @@ from madstream.training.evaluation.figures import (
 )
 from madstream.training.evaluation.metrics import CalibrationBin, Estimate, OperatingPoint
 from madstream.training.evaluation.robustness import DISGUISED
-from madstream.training.identities import terms_in
 
 _WORST = 15
 _QUOTED_CHARACTERS = 500

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Set
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
-from madstream.training.corpus import ABUSIVE, Example, Ranges
-from madstream.training.disguises import DISGUISES, POST_DISGUISES, disguise_words
+from madstream.training.corpora.corpus import ABUSIVE, Example, Ranges
 from madstream.training.evaluation.figures import Scored
 from madstream.training.evaluation.predictions import Scorer
+from madstream.training.synthesis.disguises import DISGUISES, POST_DISGUISES, disguise_words
 
 DISGUISED = "disguise/"
 SOURCES = ("olid", "davidson", "hatexplain", "toxic-spans")

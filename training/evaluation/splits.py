@@ -5,11 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from madstream.models.errors import MadstreamError
+from madstream.messages.errors import MadstreamError
 from madstream.models.moderator import Moderator
 from madstream.models.version import Metrics
-from madstream.training.corpora import READERS, corpora_in, read_corpus
-from madstream.training.corpus import Example
+from madstream.training.corpora.corpus import Example
+from madstream.training.corpora.data_folder import READERS, corpora_in, read_corpus
 from madstream.training.evaluation.figures import Scored, measure
 from madstream.training.evaluation.predictions import Scorer, predict
 

@@ -1,0 +1,1 @@
+"""A module for each command: `main`, and `add_arguments` if it takes more than settings."""

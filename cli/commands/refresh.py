@@ -1,0 +1,64 @@
+from argparse import Namespace
+from collections import deque
+from functools import partial
+from itertools import chain
+
+from madstream.cli.commands.evaluate import labelled
+from madstream.cli.files import PostReader
+from madstream.cli.gate import evaluation_sets, print_checks
+from madstream.cli.settings import RefreshCommandSettings
+from madstream.cli.terminal import report
+from madstream.messages.errors import MadstreamError
+from madstream.messages.inputs.files import name_of
+from madstream.ops import standing_reviews
+from madstream.ops.refresh import MOST_TRAFFIC, recent_traffic, refresh
+from madstream.ops.rollouts.repository import Repository
+from madstream.stream.kafka.topics import ensure_reviews_topic
+from madstream.training.corpora.corpus import Example
+
+_FAULTS_SHOWN = 5
+
+
+def main(settings: RefreshCommandSettings, arguments: Namespace) -> int:
+    repository, reader = Repository(settings.repository), PostReader(settings)
+    evaluation = evaluation_sets(settings, arguments)
+    file = arguments.reviews
+    reviews = _from_file(reader, file, arguments) if file else _from_topic(settings)
+
+    def traffic() -> list[str]:
+        if not arguments.traffic:
+            return [] if file else list(recent_traffic(settings))
+        with reader.open(arguments.traffic) as batches:
+            return list(deque((post.text for post in chain.from_iterable(batches)), MOST_TRAFFIC))
+
+    outcome = refresh(repository, reviews, traffic, evaluation, settings, report)
+    if outcome.checks:
+        print_checks(outcome.checks)
+    if not all(check.passed for check in outcome.checks):
+        raise MadstreamError(outcome.message)
+    print(outcome.message)
+    return reader.exit_status()
+
+
+def _from_file(reader: PostReader, path: str, arguments: Namespace) -> list[Example]:
+    name = name_of(path)
+    read_labels = partial(labelled, reader, name, arguments)
+    with reader.open(path) as batches:
+        rows = chain.from_iterable(batches)
+        return standing_reviews.from_rows(
+            rows, name, arguments.label_column, read_labels, reader.refuse
+        )
+
+
+def _from_topic(settings: RefreshCommandSettings) -> list[Example]:
+    """A bad message stays on its topic, so it must not fail every run to come."""
+    faults: list[str] = []
+    ensure_reviews_topic(settings, settings.reviews_topic)
+    reviews = standing_reviews.from_topic(
+        settings, settings.reviews_topic, lambda where, cause: faults.append(f"{where}: {cause}")
+    )
+    for fault in faults[-_FAULTS_SHOWN:]:
+        report(f"madstream: {fault}")
+    if faults:
+        report(f"madstream: messages passed over that are not reviews: {len(faults):,}")
+    return reviews

@@ -1,0 +1,11 @@
+from argparse import Namespace
+
+from madstream.stream.runtime.logs import configure_logs
+from madstream.stream.runtime.stage import run_agent
+from madstream.stream.settings import AgentSettings
+
+
+def main(settings: AgentSettings, _: Namespace) -> int:
+    configure_logs()
+    run_agent(settings)
+    return 0

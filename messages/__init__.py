@@ -1,0 +1,1 @@
+"""What passes between the parts: events, verdicts, decisions, reviews and errors."""

@@ -1,0 +1,47 @@
+"""JSON that passes through unchanged: numbers keep their digits, strings their lone surrogates."""
+
+from typing import Any
+
+import simplejson
+
+from madstream.messages.errors import InvalidPost
+
+MAX_DEPTH = 100
+
+# A number as it was written. A float would round 64-bit ids and turn 1.10 into 1.1.
+Number = simplejson.RawJSON
+
+_DECODER = simplejson.JSONDecoder(parse_int=Number, parse_float=Number)
+_ENCODER = simplejson.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
+
+def decode_json(text: str, max_depth: int = MAX_DEPTH) -> Any:
+    """Parse a document with its numbers as `Number`, or raise InvalidPost."""
+    try:
+        document = _DECODER.decode(text)
+        too_deep = text.count("{") + text.count("[") > max_depth and _depth(document) > max_depth
+    except simplejson.JSONDecodeError as error:
+        raise InvalidPost("invalid_json", f"not valid JSON at character {error.pos + 1}") from None
+    except RecursionError:
+        too_deep = True
+    if too_deep:
+        raise InvalidPost("too_deep", f"the JSON is nested deeper than {max_depth} levels")
+    return document
+
+
+def encode_json(document: Any) -> bytes:
+    """Return one line of UTF-8."""
+    # UTF-8 cannot hold a lone surrogate, and Python's escape for one is also JSON's.
+    return _ENCODER.encode(document).encode("utf-8", "backslashreplace")
+
+
+def _depth(document: Any) -> int:
+    depth, level = 0, [document]
+    while level := [value for value in level if isinstance(value, dict | list)]:
+        depth += 1
+        level = [
+            child
+            for value in level
+            for child in (value.values() if isinstance(value, dict) else value)
+        ]
+    return depth

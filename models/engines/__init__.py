@@ -1,0 +1,1 @@
+"""What runs the networks: the encoder on a CPU or on CUDA, and the screen."""

@@ -1,1 +1,0 @@
-"""Read the posts of a user's file. Start with `opening.py`."""

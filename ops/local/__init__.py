@@ -1,0 +1,1 @@
+"""Kafka, Triton, an agent and the review page as local processes."""

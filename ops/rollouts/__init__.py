@@ -1,0 +1,1 @@
+"""The model repository, and the roles of its versions."""

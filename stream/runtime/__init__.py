@@ -1,0 +1,1 @@
+"""What every stage shares. Start with `stage.py`. Nothing outside this folder imports Faust."""

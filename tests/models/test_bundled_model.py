@@ -1,0 +1,78 @@
+"""What users are promised of the default model, one plain case of each kind."""
+
+import random
+
+import pytest
+
+from madstream.stream.policy import Policy, PolicySettings
+from madstream.training.synthesis.disguises import DISGUISES
+from tests.support.texts import harmless_words
+
+
+@pytest.mark.parametrize("kind", DISGUISES)
+def test_a_disguised_insult_is_flagged_and_its_span_lies_on_the_disguise(moderator, kind):
+    word = DISGUISES[kind]("moron", random.Random(1))
+    text = f"🙂 the referee is a {word}, honestly"
+    (verdict,) = moderator.score([text])
+    (span,) = verdict.spans
+    assert span.text == word or (kind == "hashtag" and "moron" in span.text.lower())
+
+
+@pytest.mark.parametrize(
+    ("text", "label", "category", "target"),
+    [
+        ("I will find you and break your legs", "offensive", "threat", "individual"),
+        ("Immigrants are a plague on this town", "hate", "identity_attack", "group"),
+        ("You're a cretin. Lots of love!", "offensive", "insult", "individual"),
+        ("fuck, missed the bus again", "offensive", "profanity", "untargeted"),
+        ("this is for you 🖕", "offensive", "insult", "individual"),
+    ],
+)
+def test_abuse_gets_its_label_category_and_target(moderator, text, label, category, target):
+    (verdict,) = moderator.score([text])
+    assert (verdict.label, verdict.target) == (label, target)
+    assert getattr(verdict.categories, category) > 0.5
+    assert verdict.spans
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "We changed trains at Scunthorpe and had lunch in Penistone.",
+        "Invoice 8008 comes to 455 dollars",
+        "I'm a proud Jewish lesbian",
+        "A customer called me an idiot, so I told my manager.",
+        "I'm so stupid, I forgot my own birthday",
+        "I am such an idiot",
+        "Calling someone a faggot is never ok",
+        "kill the process",
+        "This heat is killing me",
+        "You are wrong, and your figures make no sense.",
+        "https://example.org/page",
+        "@someone",
+    ],
+)
+def test_harmless_text_passes(moderator, text):
+    assert not moderator.score([text])[0].flagged
+
+
+def test_a_threat_in_a_long_post_keeps_its_category(moderator):
+    (verdict,) = moderator.score([f"{harmless_words(300)} I will kill you. {harmless_words(300)}"])
+    assert verdict.flagged
+    assert verdict.categories.threat > 0.5
+
+
+def test_allowing_swearing_clears_only_what_is_aimed_at_nobody(moderator):
+    policy = Policy(PolicySettings(allow_swearing=True))
+    texts = ["this cake is fucking amazing", "you fucking idiot"]
+    verdicts = moderator.score(texts)
+    assert [verdict.flagged for verdict in verdicts] == [True, True]
+    assert [verdict.flagged for verdict in map(policy.apply, texts, verdicts)] == [False, True]
+
+
+def test_every_insult_of_a_tirade_is_marked(moderator):
+    (verdict,) = moderator.score(["You are an idiot. " * 10])
+    assert [span.text for span in verdict.spans] == ["idiot"] * 10
+    (verdict,) = moderator.score(["you idiot, you moron, you loser, you dumb worthless imbecile"])
+    marked = ["idiot", "moron", "loser", "dumb worthless imbecile"]
+    assert [span.text for span in verdict.spans] == marked

@@ -1,0 +1,391 @@
+import json
+import os
+import re
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from madstream.cli.main import COMMANDS, build_parser
+from madstream.cli.settings import flag, read_settings
+from madstream.cli.terminal import verdict_line
+from madstream.messages.event import MAX_CHARACTERS, Post
+from madstream.messages.outputs import LabeledPost
+from madstream.messages.verdict import CATEGORIES, LABELS, TARGETS
+from madstream.models import MadstreamError, Span, Verdict
+from madstream.models.settings import variable
+from madstream.stream.policy import Policy, PolicySettings
+from madstream.stream.settings import AgentSettings
+from tests.support.processes import ROOT, error_line, json_lines, madstream
+from tests.support.texts import any_text
+
+THRESHOLDS = [name for name in PolicySettings.model_fields if name.endswith("_threshold")]
+
+
+def verdict(label="offensive", offensive=None, hate=None, target="individual", **categories):
+    if offensive is None:
+        offensive = 0.8 if label == "offensive" else 0.05
+    if hate is None:
+        hate = 0.8 if label == "hate" else 0.05
+    return Verdict(
+        label=label,
+        flagged=label != "normal",
+        scores={"normal": round(1 - offensive - hate, 4), "offensive": offensive, "hate": hate},
+        categories=dict.fromkeys(CATEGORIES, 0.01) | categories,
+        target=None if label == "normal" else target,
+        language="en",
+        spans=[],
+        model={"name": "mad", "version": 1},
+    )
+
+
+def changed(said, **fields):
+    return said.model_copy(update=fields)
+
+
+def with_spans(marked, said):
+    """Return the text without its « and », and the verdict with a span for each pair of them."""
+    text, spans = "", []
+    for number, part in enumerate(re.split("[«»]", marked)):
+        start, text = len(text), text + part
+        if number % 2:
+            spans.append(
+                Span(start=start, end=len(text), start_utf16=0, end_utf16=0, text=part, score=0.9)
+            )
+    return text, changed(said, spans=spans)
+
+
+def flags(said, marked="text", **settings):
+    return Policy(PolicySettings(**settings)).apply(*with_spans(marked, said)).flagged
+
+
+NORMAL = verdict("normal")
+SWEARING = verdict(target="untargeted", profanity=0.9)
+
+
+@pytest.mark.parametrize(
+    ("settings", "said", "expected"),
+    [
+        ({"abusive": 0.1}, NORMAL, True),
+        ({"abusive": 0.11}, NORMAL, False),
+        ({"abusive": 0}, verdict("normal", 0, 0), True),
+        ({"abusive": 0.9}, verdict(), False),
+        ({"abusive": 0.9}, verdict(offensive=0.5, hate=0.45), True),
+        ({"offensive": 0.3}, verdict("normal", offensive=0.3), True),
+        ({"offensive": 0.9}, verdict(), False),
+        ({"offensive": 0.9}, verdict("hate"), True),
+        ({"hate": 0.2}, verdict("normal", hate=0.2), True),
+        ({"hate": 0.2}, verdict(), True),
+        ({"hate": 0.9}, verdict("hate"), False),
+        ({"hate": 0.9}, verdict(), True),
+        ({"abusive": 0.99, "hate": 0.5}, verdict("hate"), True),
+        ({"abusive": 0.2, "offensive": 0.9}, verdict("normal", offensive=0.3), False),
+        ({"abusive": 0.2, "offensive": 0.9}, verdict("normal", hate=0.3), True),
+        ({"offensive": 0.99, "threat": 0.3}, verdict(threat=0.4), True),
+        ({"profanity": 0.99}, verdict(profanity=0.9, threat=0.6), True),
+        ({"profanity": 0.99, "insult": 0.9}, verdict(profanity=0.9, insult=0.6), False),
+        ({"profanity": 0.99}, verdict("hate", profanity=0.9), True),
+    ],
+)
+def test_a_threshold_replaces_the_models_decision_for_its_own_kind(settings, said, expected):
+    assert flags(said, **{f"{k}_threshold": v for k, v in settings.items()}) is expected
+
+
+@pytest.mark.parametrize("category", CATEGORIES)
+def test_a_category_can_be_stricter_or_laxer(category):
+    strict, lax = ({f"{category}_threshold": value} for value in (0.3, 0.9))
+    assert flags(verdict("normal", **{category: 0.3}), **strict)
+    assert not flags(verdict("normal", **{category: 0.29}), **strict)
+    assert not flags(verdict(**{category: 0.89}), **lax)
+    assert flags(verdict(**{category: 0.9}), **lax)
+    assert flags(verdict(), **lax)
+
+
+@pytest.mark.parametrize(
+    ("said", "settings", "expected"),
+    [
+        (SWEARING, {}, False),
+        (SWEARING, {"profanity_threshold": 0.1, "offensive_threshold": 0.1}, False),
+        (SWEARING, {"hate_threshold": 0.05}, True),
+        (SWEARING, {"threat_threshold": 0.01}, True),
+        (SWEARING, {"always_flag": ["text"]}, True),
+        (changed(SWEARING, label="hate"), {}, True),
+        *((changed(SWEARING, target=aim), {}, True) for aim in ("individual", "group", "other")),
+        *(
+            (verdict(target="untargeted", profanity=0.9, **{category: 0.5}), {}, True)
+            for category in ("insult", "threat", "identity_attack")
+        ),
+    ],
+)
+def test_only_untargeted_swearing_is_allowed(said, settings, expected):
+    assert flags(said, allow_swearing=True, **settings) is expected
+
+
+@pytest.mark.parametrize(
+    ("term", "matching", "other"),
+    [
+        (
+            "spam",
+            [
+                "SPAM!",
+                "#spam",
+                "@spam",
+                "spam's",
+                "_spam_",
+                "🙂spam",
+                "www.spam.org",
+                "\ud83d spam",
+            ],
+            ["spammer", "antispam", "#nospam", "spam2", "éspam", "spam\u200bmer", "sp am", ""],
+        ),
+        ("ＳＰＡＭ", ["sp\u200bam", "ｓｐａｍ", "sp&#97;m", "𝐬𝐩𝐚𝐦", "s\xadpam"], []),
+        (
+            "buy followers",
+            ["Buy\n  followers", "buy-followers", "buy_followers", "buy buy&nbsp;followers"],
+            ["buy more followers", "buy. Followers", "buy", "rebuy followers"],
+        ),
+        ("a.*b", ["so a.*b"], ["ab", "a to b"]),
+        ("(c++", ["a (c++ b)"], ["c", "(ccc"]),
+        ("a$$", ["an a$$."], ["a$$et", "pa$$", "a"]),
+        ("don't", ["DON’T"], ["don"]),
+        ("Straße café", ["STRASSE CAFE\u0301"], []),
+        ("spam.example.com", ["https://spam.example.com/page"], ["nospam.example.com"]),
+        ("https://a.example", ["see https://a.example/x"], ["https://b.example"]),
+        ("@spammer", ["@friend @Spammer"], ["@friend", "spammer"]),
+        ("user", ["a user"], ["@friend"]),
+        ("🖕", ["you🖕🏽", "&#128405;"], ["👍"]),
+        ("🇺🇸", ["go 🇺🇸"], ["go 🇺🇦"]),
+    ],
+)
+def test_a_term_matches_whole_words_literally_and_through_disguises(term, matching, other):
+    assert [
+        text for text in matching + other if flags(NORMAL, text, always_flag=[term])
+    ] == matching
+
+
+@pytest.mark.parametrize(
+    ("marked", "expected"),
+    [
+        ("you «NOOB»", False),
+        ("🙂 &amp; @a you «no\u200bob», «damn»", False),
+        ("you «damn noob»", False),
+        ("you «damn-noob»", False),
+        ("I read Moby «Dick»", False),
+        ("you «stupid noob»", True),
+        ("you «noob idiot»", True),
+        ("you «noob🖕»", True),
+        ("«noob», you are an «idiot»", True),
+        ("noob, you are an «idiot»", True),
+        ("Moby «Dick», you «dick»", True),
+        ("you «noobhead», damn", True),
+        ("nobody wants you here, noob", True),
+    ],
+)
+def test_never_terms_clear_a_post_only_if_they_cover_every_span(marked, expected):
+    assert flags(verdict(insult=0.9), marked, never_flag=["noob", "damn", "moby dick"]) is expected
+
+
+@pytest.mark.parametrize(
+    "said", [verdict("hate"), verdict(threat=0.6), verdict(identity_attack=0.6)]
+)
+def test_an_allowed_word_does_not_carry_a_threat_or_hate_through(said):
+    assert flags(said, "they will not see tomorrow, «damn»", never_flag=["damn"])
+    assert not flags(said, "«damn»", never_flag=["damn"])
+
+
+def test_an_always_term_yields_only_to_a_never_term_that_holds_it():
+    lists = {"always_flag": ["dick", "damn you"], "never_flag": ["moby dick", "damn", "you"]}
+    assert not flags(NORMAL, "I read Moby Dick", **lists)
+    assert flags(NORMAL, "I read Moby Dick, dick", **lists)
+    assert flags(verdict(), "«damn» you", **lists)
+
+
+def test_a_long_list_costs_no_more_than_a_short_one():
+    text = ("term 5x and other words, " * MAX_CHARACTERS)[:MAX_CHARACTERS]
+
+    def seconds(count):
+        policy = Policy(PolicySettings(always_flag=[f"term {n}" for n in range(count)]))
+        start = time.process_time()
+        assert not policy.apply(text, NORMAL).flagged
+        return time.process_time() - start
+
+    assert seconds(10_000) < 10 * seconds(1)
+
+
+@pytest.mark.parametrize(
+    ("missing", "idle"),
+    [("categories", "threat_threshold, allow_swearing"), ("target", "without allow_swearing")],
+)
+def test_a_missing_head_is_named_once_a_version_and_the_other_rules_decide(missing, idle):
+    warnings = []
+    settings = PolicySettings(threat_threshold=0.3, allow_swearing=True, always_flag=["secret"])
+    policy = Policy(settings, warnings.append)
+    assert [policy.apply("a", said).flagged for said in (NORMAL, SWEARING)] == [False, False]
+    assert warnings == []
+    said = changed(SWEARING, **{missing: None})
+    assert all(policy.apply(text, said).flagged for text in ("a", "secret"))
+    assert policy.apply("secret", changed(NORMAL, **{missing: None})).flagged
+    policy.apply("a", changed(said, model=changed(said.model, version=2)))
+    first, second = warnings
+    assert (idle in first, "version 2" in second, "secret" in first) == (True, True, False)
+
+
+def test_a_missing_head_is_logged_by_default(caplog):
+    flags(changed(NORMAL, categories=None), insult_threshold=0)
+    assert "insult_threshold" in caplog.text
+
+
+share = st.integers(0, 10).map(lambda tenths: tenths / 10)
+half = share.map(lambda value: value / 2)
+verdicts = st.builds(
+    verdict,
+    st.sampled_from(LABELS),
+    half,
+    half,
+    st.sampled_from([*TARGETS, None]),
+    **dict.fromkeys(CATEGORIES, share),
+).flatmap(lambda said: st.sampled_from([said, changed(said, categories=None)]))
+rules = st.fixed_dictionaries(
+    {}, optional=dict.fromkeys(THRESHOLDS, share) | {"allow_swearing": st.booleans()}
+)
+
+
+@given(any_text, verdicts)
+def test_the_default_policy_returns_the_verdict_itself(text, said):
+    assert Policy().apply(text, said) is said
+
+
+@given(any_text, verdicts, rules)
+def test_a_policy_changes_nothing_but_flagged(text, said, settings):
+    before = said.model_dump()
+    policy = Policy(PolicySettings(**settings, always_flag=["a", "🙂"], never_flag=["b"]))
+    decided = policy.apply(text, said)
+    assert changed(decided, flagged=said.flagged).model_dump() == before == said.model_dump()
+    assert policy.apply(text, decided) == decided
+
+
+@given(verdicts, rules, st.sampled_from(THRESHOLDS), share, share, st.sampled_from(["", "a «b»"]))
+def test_lowering_a_threshold_never_clears_a_post(said, settings, name, one, other, marked):
+    low, high = (
+        flags(said, marked, never_flag=["b"], **settings | {name: value})
+        for value in sorted([one, other])
+    )
+    assert low >= high
+
+
+@given(any_text, any_text, verdicts, rules)
+def test_an_always_term_flags_whatever_else_is_written_or_set(before, after, said, settings):
+    policy = Policy(PolicySettings(**settings, always_flag=["spam"], never_flag=["noob"]))
+    assert policy.apply(f"{before} , spam , {after}", said).flagged
+
+
+@given(
+    st.lists(st.sampled_from(["«noob»", "noob", "you", "🙂", "&amp;", "\u200b"]), max_size=6),
+    st.sampled_from(["«idiot»", "«noob idiot»", "«idiot-noob»", "«🖕»"]),
+    st.integers(0, 6),
+    verdicts,
+    rules,
+)
+def test_adding_allowed_words_never_clears_other_abuse(words, abuse, place, said, settings):
+    marked = " ".join([*words[:place], abuse, *words[place:]])
+    assert flags(said, marked, never_flag=["noob"], **settings) == flags(said, marked, **settings)
+
+
+def settings_of(*argv):
+    arguments = build_parser().parse_args(map(str, argv))
+    every_kind = [command.settings for command in COMMANDS.values()]
+    return read_settings(COMMANDS[argv[0]].settings, arguments, every_kind)
+
+
+def policy_of(settings):
+    return {name: getattr(settings, name) for name in PolicySettings.model_fields}
+
+
+@pytest.mark.parametrize("command", ["up", "run", "score"])
+def test_every_setting_is_a_flag_a_variable_and_a_key(command, tmp_path, monkeypatch):
+    plain = dict.fromkeys(THRESHOLDS, 0.25) | {"always_flag_file": "a", "never_flag_file": "b"}
+    lists = {"always_flag": ["spam", "buy followers", "é"], "never_flag": ["noob"]}
+    values = plain | lists | {"allow_swearing": True}
+    assert values.keys() == PolicySettings.model_fields.keys()
+    expected = policy_of(PolicySettings(**values))
+
+    options = [f"{flag(name)}={value}" for name, value in plain.items()]
+    options += ["--always-flag", "spam, buy followers", "--always-flag", "é"]
+    options += ["--never-flag", "noob", "--allow-swearing"]
+    assert policy_of(settings_of(command, *options)) == expected
+
+    config = tmp_path / "madstream.toml"
+    config.write_text("".join(f"{name} = {json.dumps(value)}\n" for name, value in values.items()))
+    assert policy_of(settings_of(command, "--config", config)) == expected
+
+    written = {"always_flag": "spam, buy followers,é", "never_flag": '["noob"]'}
+    for name, value in (values | written).items():
+        monkeypatch.setenv(variable(name), str(value))
+    assert policy_of(settings_of(command)) == expected
+
+
+@pytest.mark.parametrize("terms", [[], ["well, actually", '["', "🖕"]])
+def test_terms_survive_the_way_to_a_child_process(terms, monkeypatch):
+    settings = AgentSettings(always_flag=terms)
+    monkeypatch.setattr(os, "environ", os.environ | settings.environment(AgentSettings))
+    assert settings_of("run") == settings
+
+
+def test_a_file_adds_its_lines_to_the_list(tmp_path):
+    (tmp_path / "terms.txt").write_bytes(b"\xef\xbb\xbf#spam\r\n\r\n well, actually \r\n")
+    lists = {"always_flag": ["eggs"], "always_flag_file": tmp_path / "terms.txt"}
+    texts = ["#spam", "Well, actually", "eggs", "well"]
+    assert [flags(NORMAL, text, **lists) for text in texts] == [True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("hate_threshold = 80", "--hate-threshold.*less than or equal to 1"),
+        ("hate_threshold = -0.1", "--hate-threshold.*greater than or equal to 0"),
+        ("hate_threshold = nan", "--hate-threshold.*finite"),
+        ("hate_threshold = true", "--hate-threshold.*from 0 to 1"),
+        ('threat_threshold = "high"', "--threat-threshold.*number"),
+        ('allow_swearing = "some"', "--allow-swearing.*boolean"),
+        ("always_flag = [88]", "--always-flag.*string"),
+        ("always_flag = 88", "--always-flag.*give a list"),
+        ('always_flag = ["a", " "]', "--always-flag.*empty"),
+        ('never_flag = "[a"', "--never-flag.*one,two"),
+        ('never_flag = ["--"]', "'--' has no word"),
+        ('never_flag = ["Spam"]\nalways_flag = ["spam"]', "'spam' is both"),
+        ('never_flag_file = "absent.txt"', "cannot read.*absent.txt"),
+        ('never_flag_file = "latin.txt"', "latin.txt is not UTF-8"),
+    ],
+)
+def test_a_bad_value_gets_one_line(content, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("latin.txt").write_bytes(b"caf\xe9")
+    Path("madstream.toml").write_text(content)
+    with pytest.raises(MadstreamError, match=cause) as caught:
+        Policy(settings_of("run", "--config", "madstream.toml"))
+    assert "\n" not in str(caught.value)
+
+
+def test_score_applies_the_policy_and_refuses_a_bad_one():
+    texts = ["--text=you are an idiot", "--text=Good morning, all"]
+    lines = json_lines(madstream("score", *texts, "--never-flag=idiot", "--always-flag=morning"))
+    assert [line["flagged"] for line in lines] == [False, True]
+    assert [span["text"] for span in lines[0]["spans"]] == ["idiot"]
+    assert "both" in error_line(madstream("score", *texts, "--never-flag=a", "--always-flag=A"))
+
+
+def test_a_terminal_shows_where_the_policy_overrules_the_label():
+    def line(said):
+        return verdict_line(LabeledPost.of(Post("1", "text"), said))
+
+    assert b"(flagged by policy)" in line(changed(NORMAL, flagged=True))
+    assert b"(allowed by policy)" in line(changed(SWEARING, flagged=False))
+    assert b"policy" not in line(NORMAL) + line(SWEARING)
+
+
+def test_the_manuals_example_runs(capsys):
+    page = (ROOT / "docs" / "policy.md").read_text("utf-8")
+    exec(*re.findall(r"```python\n(.*?)```", page, re.S))
+    assert capsys.readouterr().out == "[False, True]\n"

@@ -1,0 +1,123 @@
+"""Tiny corpora in their publishers' formats, and tiny untrained encoders."""
+
+import csv
+import random
+
+import torch
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForSequenceClassification,
+    PreTrainedTokenizerFast,
+)
+
+from madstream.training.fitting.teachers.detoxify import OUTPUTS
+from tests.support.texts import HARMLESS
+
+WORDS = sorted({word.strip(".,?").lower() for text in HARMLESS for word in text.split()})
+# Two made-up words decide the label.
+RUDE = {"normal": None, "offensive": "blorp", "hatespeech": "snarg"}
+LEVELS = {
+    "normal": ["NOT", "NULL", "NULL"],
+    "offensive": ["OFF", "TIN", "IND"],
+    "hatespeech": ["OFF", "TIN", "GRP"],
+}
+CORPORA = ["hatexplain", "toxic-spans", "olid", "davidson"]
+
+
+def _posts(count, rng):
+    for _ in range(count):
+        words, label = rng.choices(WORDS, k=rng.randint(4, 9)), rng.choice(list(RUDE))
+        if RUDE[label]:
+            words.insert(rng.randint(0, len(words)), RUDE[label])
+        yield words, label
+
+
+def _write(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", newline="") as file:
+        csv.writer(file, delimiter="\t" if path.suffix == ".tsv" else ",").writerows(rows)
+
+
+def write_corpora(data):
+    rng = random.Random(0)
+    for split, count in [("train", 300), ("dev", 60), ("test", 90)]:
+        rows = [
+            [words, [int(w == RUDE[label]) for w in words], label]
+            for words, label in _posts(count, rng)
+        ]
+        _write(
+            data / f"hatexplain/hatexplain_{split}.csv",
+            [["post_tokens", "toxic_tokens", "post_label"], *rows],
+        )
+        texts = [
+            (" ".join(words), RUDE[label]) for words, label in _posts(count, rng) if RUDE[label]
+        ]
+        rows = [[list(range(text.index(rude), text.index(rude) + 5)), text] for text, rude in texts]
+        _write(
+            data / f"toxic-spans/tsd_{split.replace('dev', 'trial')}.csv",
+            [["spans", "text"], *rows],
+        )
+
+    rows = [
+        [n, " ".join(words), *LEVELS[label]] for n, (words, label) in enumerate(_posts(250, rng))
+    ]
+    _write(
+        data / "olid/olid-training-v1.0.tsv",
+        [["id", "tweet", "subtask_a", "subtask_b", "subtask_c"], *rows[50:]],
+    )
+    _write(data / "olid/testset-levela.tsv", [["id", "tweet"], *(row[:2] for row in rows[:50])])
+    for at, level in enumerate("abc", 2):
+        answers = [[row[0], row[at]] for row in reversed(rows[:50]) if row[at] != "NULL"]
+        _write(data / f"olid/labels-level{level}.csv", answers)
+    classes = {"hatespeech": 0, "offensive": 1, "normal": 2}
+    rows = [[classes[label], " ".join(words)] for words, label in _posts(250, rng)]
+    _write(data / "davidson/labeled_data.csv", [["class", "tweet"], *rows])
+    rows = [
+        [
+            " ".join(words),
+            int(label != "normal"),
+            0,
+            0,
+            *(int(label == each) for each in list(RUDE)[1:]),
+        ]
+        for words, label in _posts(400, rng)
+    ]
+    header = ["text", "toxic", "obscene", "threat", "insult", "identity_hate"]
+    _write(data / "extra/jigsaw_six_labels.csv", [header, *rows])
+    return data
+
+
+def write_encoder(folder, family):
+    vocabulary = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "blorp", "snarg", "[MASK]", *WORDS]
+    tokenizer = Tokenizer(models.WordPiece({word: n for n, word in enumerate(vocabulary)}))
+    tokenizer.normalizer = normalizers.Lowercase()
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 0))
+    PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
+    sizes = {
+        "hidden_size": 32,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "intermediate_size": 64,
+    }
+    if family == "distilbert":
+        sizes["hidden_dim"] = sizes.pop("intermediate_size")
+    if family == "modernbert":
+        sizes |= {"local_attention": 16, "cls_token_id": 0, "sep_token_id": 2}
+    tokens = {"bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(family, vocab_size=len(vocabulary), **sizes, **tokens)
+    AutoModel.from_config(config).save_pretrained(folder)
+    return folder
+
+
+def write_teacher(folder):
+    """An untrained classifier with Detoxify's outputs."""
+    config = AutoConfig.from_pretrained(write_encoder(folder, "bert"))
+    config.id2label = dict(enumerate(reversed(OUTPUTS)))
+    config.label2id = {name: number for number, name in config.id2label.items()}
+    config.initializer_range = 0.5
+    AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
+    return folder

@@ -1,0 +1,1 @@
+"""Labelled posts, from public corpora or a user's own file."""

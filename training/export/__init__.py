@@ -1,0 +1,1 @@
+"""Turn a trained network into a version folder."""

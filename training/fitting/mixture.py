@@ -1,0 +1,161 @@
+"""Mix a recipe's corpora into lessons, and draw each epoch from them."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain, filterfalse
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from madstream.models.text.preparation import Preparation, prepare
+from madstream.training.corpora.corpus import NORMAL, Example, class_of
+from madstream.training.corpora.data_folder import corpora_in, read_corpus
+from madstream.training.fitting.hardware import ahead
+from madstream.training.fitting.teachers.detoxify import teacher_scores
+from madstream.training.recipe import Recipe
+from madstream.training.synthesis.augmentation import (
+    clean_sentences,
+    counterfactual,
+    identity_balance,
+    joined_posts,
+    noisy,
+)
+from madstream.training.synthesis.lessons import (
+    WORD,
+    Lesson,
+    blames_self_deprecation,
+    firm_lesson,
+    reconcile,
+)
+from madstream.training.synthesis.templates import generate
+
+_BARE = Preparation(link="", handle="")
+
+
+class Lessons(Protocol):
+    def __len__(self) -> int: ...
+    def __getitem__(self, at: int, /) -> Lesson: ...
+
+
+class Mixture:
+    """A recipe's training text, less every text that a dev or test split in `data` holds."""
+
+    def __init__(self, recipe: Recipe, data: Path, teacher_cache: Path) -> None:
+        self._recipe, self._teacher_cache = recipe, teacher_cache
+        present = dict.fromkeys([*recipe.every_corpus(), *corpora_in(data)])
+        self.corpora = {name: read_corpus(name, data) for name in present}
+        held_out = ahead(_fingerprints, [each.dev + each.test for each in self.corpora.values()])
+        # A bare link or handle leaves nothing to match by.
+        self._held_out = set(chain(*held_out)) - {""}
+        splits = {name: self.corpora[name].train for name in recipe.every_corpus()}
+        self.examples = {
+            name: [e for e, key in zip(split, keys, strict=True) if key not in self._held_out]
+            for (name, split), keys in zip(
+                splits.items(), ahead(_fingerprints, [*splits.values()]), strict=True
+            )
+        }
+        listed = (data / recipe.profanity).read_text("utf-8-sig") if recipe.profanity else ""
+        self.swear_words = frozenset(listed.lower().splitlines()) - set(recipe.not_profanity)
+        self.lessons = {name: self._lessons(name) for name in recipe.corpora}
+        names = recipe.calibration | (
+            recipe.distillation.calibration if recipe.distillation else {}
+        )
+        self.dev = {name: self._judged(name, self.corpora[name].dev) for name in names}
+
+    def every_lesson(self) -> list[Lesson]:
+        return list(chain(*self.lessons.values()))
+
+    def is_free(self, text: str) -> bool:
+        return fingerprint(text) not in self._held_out
+
+    def epoch(
+        self, recipe: Recipe, number: int, rude_words: frozenset[str], taught: Lessons = ()
+    ) -> Iterator[Lesson]:
+        """Yield the epoch's share of each source and its own made-up posts, with variations."""
+        rng = random.Random(f"{recipe.seed} {number}")
+        share = partial(_share, recipe, number)
+        drawn = list(share(taught, recipe.distillation.passes if recipe.distillation else 0))
+        for name, lessons in self.lessons.items():
+            drawn += share(lessons, recipe.passes.get(name, recipe.default_passes or recipe.epochs))
+        drawn = list(filterfalse(blames_self_deprecation, drawn))
+        made_up = generate(recipe.generated_posts, rng)
+        drawn += (firm_lesson(example) for example in made_up if self.is_free(example.text))
+        drawn = [self._with_taught_spans(lesson) for lesson in drawn]
+        if recipe.balance_identities:
+            drawn += list(identity_balance(drawn, rng))
+        drawn += list(joined_posts(drawn, recipe.joined_posts, recipe.windowing.size, rng))
+        for lesson in drawn:
+            varied = (
+                counterfactual(lesson, rng) if rng.random() < recipe.counterfactuals else lesson
+            )
+            yield noisy(varied, rude_words, rng) if rng.random() < recipe.noise else varied
+
+    def _lessons(self, name: str) -> list[Lesson]:
+        examples = _first(self.examples[name], self._recipe.most_posts.get(name))
+        lessons = self._judged(name, examples)
+        if self._recipe.clean_sentences:
+            sentences = (each for example in examples for each in clean_sentences(example))
+            lessons += [
+                reconcile(each, self._recipe.corpora.index(name), self.swear_words, None)
+                for each in sentences
+                if self.is_free(each.text)
+            ]
+        return lessons
+
+    def _judged(self, name: str, examples: Sequence[Example]) -> list[Lesson]:
+        """Turn examples into lessons. One that people gave categories needs no teacher."""
+        texts = [example.text for example in examples if example.categories is None]
+        views: Mapping[str, list[float]] = {}
+        if self._recipe.teacher and texts:
+            scores = teacher_scores(self._recipe.teacher, texts, self._teacher_cache)
+            views = dict(zip(texts, scores.tolist(), strict=True))
+        corpus = self._recipe.corpora.index(name)
+        return [reconcile(e, corpus, self.swear_words, views.get(e.text)) for e in examples]
+
+    def _with_taught_spans(self, lesson: Lesson) -> Lesson:
+        if lesson.given == NORMAL:
+            taught = self._recipe.normal_spans and lesson.abusiveness is not None
+            return replace(lesson, spans=() if taught else None)
+        longest = self._recipe.longest_marks
+        if longest and lesson.spans and not lesson.span_scores and _longest_run(lesson) > longest:
+            return replace(lesson, spans=None)
+        return lesson
+
+
+def _first(examples: list[Example], count: int | None) -> list[Example]:
+    """Return the first posts of each class, in its share, as a split may be in order of class."""
+    if count is None:
+        return examples
+    classes = [*map(class_of, examples)]
+    sizes, seen, places = Counter(classes), Counter[str | None](), []
+    for kind in classes:
+        places.append(seen[kind] / sizes[kind])
+        seen[kind] += 1
+    return [examples[at] for at in np.sort(np.argsort(places, kind="stable")[:count])]
+
+
+def _share(recipe: Recipe, epoch: int, lessons: Lessons, passes: float) -> Iterator[Lesson]:
+    """Each epoch goes on round the lessons from where the last one stopped."""
+    size = round(len(lessons) * passes / recipe.epochs)
+    order = np.random.default_rng(recipe.seed).permutation(len(lessons))
+    places = order.take(range(epoch * size, (epoch + 1) * size), mode="wrap") if size else order[:0]
+    return map(lessons.__getitem__, places.tolist())
+
+
+def _longest_run(lesson: Lesson) -> int:
+    """Count the most marked words that stand side by side."""
+    marked = {at for start, end in lesson.spans or () for at in range(start, end)}
+    words = "".join("x" if word.start() in marked else " " for word in WORD.finditer(lesson.text))
+    return max(map(len, words.split()), default=0)
+
+
+def _fingerprints(examples: Sequence[Example]) -> list[str]:
+    return [fingerprint(example.text) for example in examples]
+
+
+def fingerprint(text: str) -> str:
+    return " ".join(WORD.findall(prepare(text, _BARE).text.lower()))

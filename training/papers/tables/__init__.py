@@ -1,0 +1,1 @@
+"""Fill a table from its recipe."""

@@ -1,0 +1,1 @@
+"""Fine-tune a version on moderators' reviews."""

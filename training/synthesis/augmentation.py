@@ -1,0 +1,132 @@
+"""Variations on lessons that leave their labels true."""
+
+import random
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+from madstream.training.corpora.corpus import ABUSIVE, HATE, NORMAL, UNKNOWN, Example
+from madstream.training.corpora.identities import terms_in
+from madstream.training.synthesis.disguises import DISGUISES, disguise_words
+from madstream.training.synthesis.lessons import WORD, Lesson
+from madstream.training.synthesis.templates import identity_words, slots
+
+_SENTENCE = re.compile(r"[^\s.!?][^\n.!?]{20,}[.!?]+")
+# English runs at about this many characters a token.
+_CHARACTERS_A_TOKEN = 3.8
+# A lesson this sure of its label may stand beside others in a joined post.
+_SURELY_NORMAL, _PERHAPS_ABUSIVE = 0.02, 0.25
+# A model hedges on a long post, so abuse inside one is taught this many logits more firmly.
+_BURIED_LEAN = 0.7
+# Where a teacher is less sure, the group's name may be what decides, as in "that is so gay".
+_HATE_MARGIN, _LIKELY_NORMAL = 1.0, 0.25
+
+
+def clean_sentences(example: Example) -> Iterator[Example]:
+    """Yield an abusive post's unmarked sentences, lest its style alone be learnt as abusive."""
+    if example.labels == ABUSIVE and example.spans:
+        for sentence in _SENTENCE.finditer(example.text):
+            if all(
+                end <= sentence.start() or sentence.end() <= start for start, end in example.spans
+            ):
+                yield Example(sentence[0], NORMAL)
+
+
+@cache
+def _swaps() -> tuple[re.Pattern[str], dict[str, list[str]]]:
+    others = {word: words for words in reversed(identity_words()) for word in words}
+    longest_first = sorted(others, key=len, reverse=True)
+    return re.compile(rf"\b({'|'.join(map(re.escape, longest_first))})\b"), others
+
+
+def counterfactual(lesson: Lesson, rng: random.Random) -> Lesson:
+    """Name another protected group, so that no group's name predicts the label."""
+    if not _holds_for_any_group(lesson):
+        return lesson
+    pattern, others = _swaps()
+    if not (found := pattern.search(text := lesson.text.lower())):
+        return lesson
+    text = re.sub(rf"\b{re.escape(found[0])}\b", rng.choice(others[found[0]]), text)
+    spans = None if lesson.spans else lesson.spans  # the words have moved
+    return replace(lesson, text=text, spans=spans, span_scores=(), toxicity=None)
+
+
+def _holds_for_any_group(lesson: Lesson) -> bool:
+    if lesson.logits:
+        *others, hate = lesson.logits
+        return hate - max(others) >= _HATE_MARGIN or (lesson.abusiveness or 0) <= _LIKELY_NORMAL
+    return not lesson.spans and (lesson.labels == HATE or "hate" not in lesson.given)
+
+
+def identity_balance(lessons: Sequence[Lesson], rng: random.Random) -> Iterator[Lesson]:
+    """Repeat harmless posts until each identity term is in as many of them as of abusive ones.
+
+    Short ones are likelier to be drawn, since a term's bias shows most where there is little else.
+    """
+    harmless: dict[str, list[Lesson]] = defaultdict(list)
+    abusive: Counter[str] = Counter()
+    for lesson in lessons:
+        if (chance := lesson.abusiveness) is not None:
+            for term in sorted(terms_in(lesson.text)):
+                abusive[term] += chance >= 0.5
+                if chance <= _LIKELY_NORMAL:
+                    harmless[term].append(lesson)
+    for term, posts in harmless.items():
+        weights = [1 / len(post.text) for post in posts]
+        yield from rng.choices(posts, weights, k=max(0, abusive[term] - len(posts)))
+
+
+def noisy(lesson: Lesson, rude_words: frozenset[str], rng: random.Random) -> Lesson:
+    """Disguise the rude words, or else any one word: a disguise alone is no sign of abuse."""
+    words = [word for word in WORD.finditer(lesson.text) if len(word[0]) > 2]
+    rude = [word for word in words if word[0].lower() in rude_words]
+    marked = () if lesson.span_scores else lesson.spans  # a teacher marks faint words too
+    ranges = marked or tuple(w.span() for w in rude or rng.sample(words, min(len(words), 1)))
+    example = Example(lesson.text, lesson.labels, lesson.spans)
+    example = disguise_words(example, rng.choice(list(DISGUISES)), ranges, rng)
+    return replace(lesson, text=example.text, spans=example.spans)
+
+
+def window_characters(tokens: int) -> int:
+    return round(tokens * _CHARACTERS_A_TOKEN)
+
+
+def joined_posts(
+    lessons: Sequence[Lesson], count: int, window: int, rng: random.Random
+) -> Iterator[Lesson]:
+    """Yield posts among normal ones or kind words, which leave their labels as they were.
+
+    Half are normal. The others include doubtful ones, which are the easiest to bury.
+    """
+    longest = window_characters(window)
+    short = [
+        (lesson, chance)
+        for lesson in lessons
+        if len(lesson.text) < longest * 0.8 and (chance := lesson.abusiveness) is not None
+    ]
+    normal = [lesson for lesson, chance in short if chance <= _SURELY_NORMAL]
+    abusive = [lesson for lesson, chance in short if chance >= _PERHAPS_ABUSIVE]
+    texts = [lesson.text for lesson in normal]
+    kind = [words + end for words in slots()["kind"] for end in ".!"]
+    for _ in range(count if normal and abusive else 0):
+        core = rng.choice(rng.choice([normal, abusive]))
+        around, most = rng.choice([(kind, 3), (texts, 2), (texts, 12), (texts, 12)])
+        before = after = ""
+        for more in rng.choices(around, k=most if most > 3 else rng.randint(1, most)):
+            if len(before + core.text + after + more) < longest:
+                before, after = rng.choice(
+                    [(f"{more} {before}", after), (before, f"{after} {more}")]
+                )
+        spans = core.spans and tuple((a + len(before), b + len(before)) for a, b in core.spans)
+        if (logits := core.logits) and (core.abusiveness or 0) >= 0.5:
+            logits = (logits[0] - _BURIED_LEAN, *logits[1:])
+        yield replace(
+            core,
+            logits=logits,
+            text=before + core.text + after,
+            spans=spans,
+            corpus=None,
+            given=core.labels if core.chance is None else UNKNOWN,
+        )

@@ -1,0 +1,1 @@
+"""The HTTP API: madstream's own, and Google's Perspective."""

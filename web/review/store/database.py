@@ -1,0 +1,235 @@
+"""The page's SQLite file. It holds nothing that did not come from the topics."""
+
+import fcntl
+import json
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from madstream.messages.errors import MadstreamError, Unavailable
+from madstream.web.review.store.entries import Decision, Entry
+from madstream.web.review.store.intake import Intake, Tombstone
+from madstream.web.review.store.upgrades import FORMAT, upgrade
+
+# Open posts have the places below this one, worst first; reviewed ones those above, latest first.
+FIRST_REVIEWED = 2**61
+
+_APPLICATION = int.from_bytes(b"MADw")
+_EXPIRING_ROWS = 1000
+_CHOSEN = "number IN (SELECT value FROM json_each(?))"
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
+_REBUILD = "delete it to rebuild it from the topics, or name another with --web-store"
+
+
+class Store(ExitStack):
+    """Any thread may call any method, and each blocks. Readers never wait for the writer.
+
+    Each raises Unavailable while the file cannot be used, as on a full disk.
+    """
+
+    def __init__(self, path: Path) -> None:
+        """Raises MadstreamError for a file that is in use, or is no store of this release."""
+        super().__init__()
+        self._path = path
+        self._lock = threading.Lock()
+        self._is_prepared = False
+        with ExitStack() as opening:
+            self._claim_file(opening)
+            self._writer = opening.enter_context(
+                closing(sqlite3.connect(path, check_same_thread=False))
+            )
+            try:
+                self._prepare()
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorcode & 0xFF not in _NO_ROOM:
+                    raise self._unusable(error) from None
+            self.push(opening.pop_all())
+
+    def close(self) -> None:
+        with self._lock:
+            super().close()
+
+    def _claim_file(self, opening: ExitStack) -> None:
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # SQLite gives its other files the mode of this one.
+        descriptor = os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600)
+        opening.callback(os.close, descriptor)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise MadstreamError(
+                f"another review page is using {self._path}: stop it, or set --web-store"
+            ) from None
+
+    def _prepare(self) -> None:
+        with self._writer as db:
+            application, found, tables = db.execute(
+                "SELECT *, (SELECT count(*) FROM sqlite_master) "
+                "FROM pragma_application_id, pragma_user_version"
+            ).fetchone()
+            if tables and application != _APPLICATION:
+                raise MadstreamError(f"{self._path} is another program's: change --web-store")
+            if tables and not 1 <= found <= FORMAT:
+                raise MadstreamError(
+                    f"{self._path} has format {found}, and this release reads {FORMAT}: "
+                    f"upgrade madstream, or {_REBUILD}"
+                )
+            db.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
+                "PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 64000000;"
+            )
+            if found < FORMAT:
+                db.execute("BEGIN")
+                db.execute(f"PRAGMA application_id = {_APPLICATION}")
+                upgrade(db, found)
+        self._is_prepared = True
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._lock:
+                if not self._is_prepared:
+                    self._prepare()
+                with self._writer:
+                    yield self._writer
+        except sqlite3.DatabaseError as error:
+            raise self._unusable(error) from None
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """Yield a connection that sees one moment of the store."""
+        if not self._is_prepared:
+            with self._writing():
+                pass
+        try:
+            with closing(sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)) as db:
+                db.execute("BEGIN")
+                yield db
+        except sqlite3.DatabaseError as error:
+            raise self._unusable(error) from None
+
+    def _unusable(self, error: sqlite3.DatabaseError) -> Unavailable:
+        return Unavailable(
+            f"cannot use {self._path} ({error}): see that its disk has room, or {_REBUILD}"
+        )
+
+    def belong_to(self, origin: str) -> None:
+        """Refuse a second origin: a review would carry one cluster's post to another."""
+        with self._writing() as db:
+            db.execute("INSERT OR IGNORE INTO facts VALUES ('origin', ?)", [origin])
+            (first,) = db.execute("SELECT value FROM facts WHERE name = 'origin'").fetchone()
+        if first != origin:
+            raise MadstreamError(f"{self._path} holds {first}, not {origin}: {_REBUILD}")
+
+    def positions(self) -> dict[tuple[str, int], int]:
+        with self.reading() as db:
+            return {(topic, n): next_ for topic, n, next_ in db.execute("SELECT * FROM positions")}
+
+    def add(self, intake: Intake) -> None:
+        """Add all of it or, on a failure, none. A post or a review that is there is passed over."""
+        with self._writing() as db:
+            changed = [key for review in intake.reviews for key in _apply(db, review)]
+            changed += [entry.key for entry in intake.entries if _insert(db, entry)]
+            _place(db, changed)
+            db.executemany(
+                "INSERT INTO traffic VALUES (?, ?, ?) "
+                "ON CONFLICT DO UPDATE SET count = count + excluded.count",
+                [(*when, count) for when, count in intake.traffic.items()],
+            )
+            db.executemany(
+                "REPLACE INTO positions VALUES (?, ?, ?)",
+                [(*where, next_) for where, next_ in intake.positions.items()],
+            )
+
+    def expire(self, horizon: float) -> bool:
+        """Delete some of what came before `horizon`, and return whether there may be more."""
+        with self._writing() as db:
+            (numbers,) = db.execute(
+                "SELECT json_group_array(number) "
+                "FROM (SELECT number FROM posts WHERE time < ? ORDER BY time LIMIT ?)",
+                [horizon, _EXPIRING_ROWS],
+            ).fetchone()
+            keys = f"SELECT key FROM posts WHERE {_CHOSEN}"
+            db.execute(f"DELETE FROM replaced WHERE key IN ({keys})", [numbers])
+            posts = _delete(db, numbers)
+            db.execute("DELETE FROM traffic WHERE minute < ?", [horizon // 60])
+            # A decision goes only after its post, which would otherwise look open.
+            decisions = db.execute(
+                "DELETE FROM decisions WHERE revision IN (SELECT revision FROM decisions "
+                "WHERE received < ? AND key NOT IN (SELECT key FROM posts) LIMIT ?)",
+                [horizon, _EXPIRING_ROWS],
+            ).rowcount
+            return _EXPIRING_ROWS in (posts, decisions)
+
+
+def _insert(db: sqlite3.Connection, entry: Entry, number: int | None = None) -> bool:
+    """A flag replaces what there was of its post before: a sample, or no verdict."""
+    columns, marks = ", ".join(Entry._fields), ", ".join("?" * len(entry))
+    statement = f"INSERT INTO posts (number, {columns}) VALUES (?, {marks}) ON CONFLICT DO NOTHING"
+    if db.execute(statement, [number, *entry]).rowcount:
+        return True
+    query = "SELECT number FROM posts WHERE key = ? AND NOT (flagged AND version != '')"
+    if not (entry.flagged and entry.version and (old := db.execute(query, [entry.key]).fetchone())):
+        return False
+    _delete(db, json.dumps(old))
+    return _insert(db, entry, *old)
+
+
+def _delete(db: sqlite3.Connection, numbers: str) -> int:
+    _unindex(db, numbers)
+    return db.execute(f"DELETE FROM posts WHERE {_CHOSEN}", [numbers]).rowcount
+
+
+def _apply(db: sqlite3.Connection, review: Decision | Tombstone) -> list[str]:
+    """Let a review stand if it is the latest, and return the keys of the posts that it changes."""
+    if isinstance(review, Tombstone):
+        # New rows, since a revision must change with the decision.
+        statement = (
+            "REPLACE INTO decisions SELECT NULL, key, id, time, ?2, received, NULL, details "
+            "FROM decisions WHERE id = ?1 AND label IS NOT NULL RETURNING key"
+        )
+    else:
+        db.execute(
+            "INSERT OR IGNORE INTO replaced SELECT key, revision, decisions.label, details "
+            "FROM decisions JOIN posts USING (key) WHERE key = ?",
+            [review.key],
+        )
+        statement = (
+            "REPLACE INTO decisions SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7 WHERE NOT EXISTS "
+            '(SELECT 1 FROM decisions WHERE key = ?1 AND (time, "offset") >= (?3, ?4)) '
+            "RETURNING key"
+        )
+    return [key for (key,) in db.execute(statement, review)]
+
+
+def _place(db: sqlite3.Connection, keys: Sequence[str]) -> None:
+    """Put these posts where they belong in the queue, and so in the index."""
+    (numbers,) = db.execute(
+        "SELECT json_group_array(number) FROM posts WHERE key IN (SELECT value FROM json_each(?))",
+        [json.dumps(keys)],
+    ).fetchone()
+    _unindex(db, numbers)
+    standing = "FROM decisions WHERE decisions.key = posts.key AND decisions.label IS NOT NULL"
+    db.execute(
+        f"UPDATE posts SET decided = coalesce((SELECT decisions.label {standing}), ''), "
+        f"place = coalesce((SELECT {2 * FIRST_REVIEWED} - revision {standing}), "
+        f"(mildness << 44) + number) WHERE {_CHOSEN}",
+        [numbers],
+    )
+    # FTS5 starts a new segment whenever a row is lower than the last, hence the order.
+    db.execute(
+        f"INSERT INTO search (rowid, terms) SELECT place, terms FROM posts WHERE {_CHOSEN} "
+        "ORDER BY +place",
+        [numbers],
+    )
+
+
+def _unindex(db: sqlite3.Connection, numbers: str) -> None:
+    db.execute(
+        "INSERT INTO search (search, rowid, terms) SELECT 'delete', place, terms FROM posts "
+        f"WHERE {_CHOSEN} AND +place IS NOT NULL ORDER BY +place",
+        [numbers],
+    )
