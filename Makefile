@@ -5,15 +5,21 @@ BIN := .venv/bin
 PACKAGES := cli messages models ops stream training web
 # Many tests wait for servers, so four run at once. torch's threads would spin against each other.
 PYTEST := -P -m pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
-test lowest: export OMP_NUM_THREADS = 1
+test quick lowest: export OMP_NUM_THREADS = 1
+# The tests start Python hundreds of times, and each would compile the same modules.
+test quick lowest: export PYTHONDONTWRITEBYTECODE =
 
-.PHONY: demo test lowest lint bench soak backlog schemas
+.PHONY: demo test quick lowest lint bench soak backlog schemas
 
 demo: .venv/.base
 	@exec $(BIN)/madstream up --demo
 
 test: .venv/.dev
 	$(BIN)/python $(PYTEST)
+
+# Those that need no server and no training.
+quick: .venv/.dev
+	$(BIN)/python -P -m pytest --numprocesses 2 -m 'not slow'
 
 # The tests again, with every dependency at the low end of its range.
 lowest: .venv/.dev

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from madstream.messages.dead_letter import DeadLetter
 from madstream.stream.kafka.clients import follow, read_until
-from madstream.stream.kafka.dead_letters import DeadLetter
 from madstream.stream.settings import AgentSettings
 
 Position = tuple[str, int, int]

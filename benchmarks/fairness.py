@@ -19,7 +19,7 @@ from benchmarks.background import alongside
 from benchmarks.ours import pipeline
 from benchmarks.result import markdown
 from benchmarks.traffic import Traffic
-from madstream.messages.event import MAX_CHARACTERS
+from madstream.messages.text import MAX_CHARACTERS
 
 _RATE, _SECONDS, _TARGET_MS = 50, 30, 200
 _BACKLOG_BYTES = 3 * 2**20

@@ -11,8 +11,9 @@ from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.protocol.admin.topics import ElectionType
 
 from benchmarks.rig import Part, Rig
+from madstream.stream.kafka.settings import BrokerSettings
 from madstream.stream.kafka.topics import connect
-from madstream.stream.settings import AgentSettings, BrokerSettings
+from madstream.stream.settings import AgentSettings
 
 _SEGMENT_BYTES = "internal.segment.bytes"
 

@@ -13,7 +13,7 @@ from benchmarks import streams
 from benchmarks.ours import Pipeline, pipeline
 from benchmarks.result import markdown
 from benchmarks.traffic import Traffic
-from madstream.messages.event import MAX_CHARACTERS
+from madstream.messages.text import MAX_CHARACTERS
 
 _LOW_RATE = 50
 _SHARES = (0.1, 0.25, 0.5, 0.75, 0.9)  # of the capacity

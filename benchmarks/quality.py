@@ -1,4 +1,4 @@
-"""Measure madstream and Detoxify on the same posts, and print a table against the targets."""
+"""Measure madstream and Detoxify on the same posts, and print the model card's tables."""
 
 import argparse
 import json
@@ -14,10 +14,10 @@ from benchmarks.cases import case_lines
 from benchmarks.ours import MADSTREAM
 from benchmarks.result import markdown
 from madstream.messages.errors import MadstreamError, needs_extra
-from madstream.messages.verdict import CATEGORIES, Verdict
+from madstream.messages.settings import variable
+from madstream.messages.verdict import Verdict
 from madstream.models.moderator import Moderator
-from madstream.models.settings import VARIABLE_PREFIX
-from madstream.training.corpora.corpus import Example
+from madstream.training.corpora.corpus import ABUSE_CATEGORIES, Example
 from madstream.training.corpora.data_folder import corpora_in
 from madstream.training.evaluation.figures import Figures, measure
 from madstream.training.evaluation.predictions import Prediction, Scorer, with_targets
@@ -36,41 +36,35 @@ class Row(NamedTuple):
     test: str
     corpus: str
     figure: str
-    target: float
-
-    @property
-    def is_ceiling(self) -> bool:
-        return self.figure in ("harmless_flagged", "ece") or self.corpus.startswith("plain/")
 
     def written(self, value: float) -> str:
         return f"{value:.1%}" if self.figure.endswith("_flagged") else f"{value:.3f}"
 
 
 ROWS = [
-    Row("OLID A", "olid", "flagged_f1", 0.815),
-    Row("Davidson", "davidson", "flagged_f1", 0.92),
-    Row("HateXplain", "hatexplain", "flagged_f1", 0.70),
-    Row("HateXplain, hate against the rest", "hatexplain", "hate_f1", 0.78),
-    Row("Dynahate, hate against the rest", "dynahate", "hate_f1", 0.75),
-    Row("Toxic spans, character F1", "toxic-spans", "span_f1", 0.68),
-    Row("OLID B", "olid", "targeted_f1", 0.70),
-    Row("OLID C", "olid", "target_f1", 0.60),
-    *(Row(f"ROC AUC, `{name}`", "jigsaw-six-labels", f"{name}_auc", 0.96) for name in CATEGORIES),
+    Row("OLID A", "olid", "flagged_f1"),
+    Row("Davidson", "davidson", "flagged_f1"),
+    Row("HateXplain", "hatexplain", "flagged_f1"),
+    Row("HateXplain, hate against the rest", "hatexplain", "hate_f1"),
+    Row("Dynahate, hate against the rest", "dynahate", "hate_f1"),
+    Row("Toxic spans, character F1", "toxic-spans", "span_f1"),
+    Row("OLID B", "olid", "targeted_f1"),
+    Row("OLID C", "olid", "target_f1"),
+    *(Row(f"ROC AUC, `{name}`", "jigsaw-six-labels", f"{name}_auc") for name in ABUSE_CATEGORIES),
     *(
-        Row(f"{SAMPLED[name]}, {part}", name + suffix, "flagged_f1", target)
-        for name, target in (("founta", 0.915), ("waseem", 0.65))
+        Row(f"{SAMPLED[name]}, {part}", name + suffix, "flagged_f1")
+        for name in SAMPLED
         for part, suffix in (("whole", ""), (f"sample of {SAMPLE_POSTS:,}", "/sample"))
     ),
-    Row("HatEval", "hateval", "flagged_f1", 0.58),
-    Row("Casual tweets flagged", "plain/tweets-casual", "share_flagged", 0.03),
-    Row("News tweets flagged", "plain/tweets-news", "share_flagged", 0.074),
-    Row("Reddit comments flagged", "plain/reddit", "share_flagged", 0.116),
-    Row("Harmless identity sentences flagged", "identity-templates", "harmless_flagged", 0.02),
-    Row("Expected calibration error, OLID and Davidson", POOLED, "ece", 0.05),
-    *(
-        Row(f"Still flagged: {kind}", DISGUISED + kind, "share_flagged", 0.9)
-        for kind in (*DISGUISES, *POST_DISGUISES)
-    ),
+    Row("HatEval", "hateval", "flagged_f1"),
+    Row("Casual tweets flagged", "plain/tweets-casual", "share_flagged"),
+    Row("News tweets flagged", "plain/tweets-news", "share_flagged"),
+    Row("Reddit comments flagged", "plain/reddit", "share_flagged"),
+    Row("Harmless identity sentences flagged", "identity-templates", "harmless_flagged"),
+    Row("Expected calibration error, OLID and Davidson", POOLED, "ece"),
+]
+DISGUISE_ROWS = [
+    Row(kind, DISGUISED + kind, "share_flagged") for kind in (*DISGUISES, *POST_DISGUISES)
 ]
 
 
@@ -82,7 +76,7 @@ def madstream_score(moderator: Moderator, examples: Sequence[Example]) -> list[P
         [*command, "--model", model],
         input="".join(json.dumps({"text": example.text}) + "\n" for example in examples).encode(),
         stdout=subprocess.PIPE,
-        env={k: v for k, v in os.environ.items() if not k.startswith(VARIABLE_PREFIX)},
+        env={k: v for k, v in os.environ.items() if not k.startswith(variable(""))},
         check=False,
     )
     lines = result.stdout.splitlines()
@@ -111,20 +105,19 @@ def run(scorer: Scorer, splits: Mapping[str, Sequence[Example]], data: Path) -> 
     return {name: measure(scored) for name, scored in sets.items()}
 
 
-def table(ours: Mapping[str, Figures], theirs: Mapping[str, Figures]) -> str:
-    lines = [["Test", "Target", "madstream (95% interval)", "Met", "Detoxify"]]
-    for row in ROWS:
+def table(
+    ours: Mapping[str, Figures], theirs: Mapping[str, Figures], title: str, rows: list[Row]
+) -> str:
+    lines = [[title, "madstream (95% interval)", "Detoxify"]]
+    for row in rows:
         our, their = (
             side[row.corpus].estimates.get(row.figure) if row.corpus in side else None
             for side in (ours, theirs)
         )
-        cells = ["not measured", ""]
+        cell = "not measured"
         if our:
-            met = our.value <= row.target if row.is_ceiling else our.value >= row.target
-            interval = f"{row.written(our.low)}–{row.written(our.high)}"
-            cells = [f"{row.written(our.value)} ({interval})", "yes" if met else "no"]
-        target = f"{'≤' if row.is_ceiling else '≥'} {row.written(row.target)}"
-        lines.append([row.test, target, *cells, row.written(their.value) if their else ""])
+            cell = f"{row.written(our.value)} ({row.written(our.low)}–{row.written(our.high)})"
+        lines.append([row.test, cell, row.written(their.value) if their else ""])
     return markdown(lines)
 
 
@@ -172,7 +165,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     print(
         f"The {arguments.split} splits{limit}. Macro-F1 of `flagged` unless a row says otherwise.\n"
     )
-    print(table(ours, theirs))
+    print(table(ours, theirs, "Test", ROWS), end="\n\n")
+    print(table(ours, theirs, "Abuse still flagged in this disguise", DISGUISE_ROWS))
     print("\nRight verdicts on the model-written cases.\n")
     print(markdown(case_lines(scorers, arguments.split)))
 

@@ -15,6 +15,7 @@ from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 
 from madstream.messages.errors import Unavailable
+from madstream.messages.settings import LOOPBACK
 from madstream.models.version import BACKEND, Version, bundled_repository, checksums
 from madstream.ops.local.kafka_jars import fetch_kafka
 from madstream.ops.local.kafka_server import find_java, kafka_server
@@ -22,9 +23,9 @@ from madstream.ops.local.processes import Service, free_port, is_listening, runn
 from madstream.ops.local.triton_keeper import Triton
 from madstream.ops.local.triton_server import find_triton, triton_server
 from madstream.ops.settings import TritonSettings
-from madstream.stream.kafka.topics import connect, ensure_pipeline_topics
+from madstream.stream.kafka.topics import connect, ensure_topics
 from madstream.stream.runtime.logs import AGENT_READY
-from madstream.stream.settings import LOOPBACK, AgentSettings
+from madstream.stream.settings import AgentSettings
 
 POISON = "a post that makes the model raise"
 CRASH = "a post that ends the model's process"
@@ -112,8 +113,8 @@ class Part:
         self.stop()
 
 
-def triton_part(logs: Path, repository: Path, port: int) -> Part:
-    settings = TritonSettings(repo=repository, triton_port=port)
+def triton_part(logs: Path, repository: Path, port: int, instances: int | None = None) -> Part:
+    settings = TritonSettings(repo=repository, triton_port=port, instances=instances)
     return Part(
         logs, lambda log: triton_server(find_triton(), settings, log), lambda _: is_listening(port)
     )
@@ -182,7 +183,7 @@ class Rig(ExitStack):
         for part in (*self.brokers, *self.tritons):
             part.wait_until_ready()
         self.wait_for_replicas()
-        ensure_pipeline_topics(self.settings)
+        ensure_topics(self.settings, *self.settings.topics)
 
     def wait_for_replicas(self) -> None:
         """Wait until every broker is in the cluster, and has caught up on every partition."""

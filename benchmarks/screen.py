@@ -9,11 +9,11 @@ from benchmarks.cases import read_cases
 from benchmarks.result import markdown
 from madstream.models import Moderator
 from madstream.training.corpora.corpus import ABUSIVE, UNKNOWN, Example
+from madstream.training.corpora.splitting import WORD
 from madstream.training.evaluation.figures import Scored
 from madstream.training.evaluation.predictions import predict
 from madstream.training.evaluation.robustness import read_lexicon, score_disguised
 from madstream.training.evaluation.splits import read_splits
-from madstream.training.synthesis.lessons import WORD
 
 _LABELLED = ["olid", "davidson", "hatexplain", "toxic-spans", "dynahate", "hatemoji", "cad"]
 _UNSEEN = ["hateval", "waseem", "founta"]

@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks import streams
 from benchmarks.ours import MADSTREAM
 from benchmarks.result import markdown
-from madstream.messages.event import MAX_CHARACTERS
+from madstream.messages.text import MAX_CHARACTERS
 from madstream.models import Moderator
 from madstream.models.engines.cpu import CpuEngine
 from madstream.models.version import ENCODER, Version

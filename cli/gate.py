@@ -3,8 +3,8 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
-from madstream.cli.commands.evaluate import read_labelled_file
 from madstream.cli.files import PostReader
+from madstream.cli.labels import read_labelled_file
 from madstream.cli.settings import GateDataSettings
 from madstream.cli.terminal import print_table
 from madstream.messages.errors import MadstreamError

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from madstream.cli.terminal import print_table
 from madstream.ops.rollouts.listing import Entry, Listing
-from madstream.ops.rollouts.state import Event, Rollout
+from madstream.ops.rollouts.state import HistoryEntry, Rollout
 
 if TYPE_CHECKING:
     from madstream.ops.rollouts.shadow_report import ShadowReport
@@ -49,7 +49,7 @@ def _f1(entry: Entry) -> str:
     return "".join(f"F1 {score:.3f} on {name}" for name, score in scores.items())
 
 
-def _event(event: Event) -> list[str]:
+def _event(event: HistoryEntry) -> list[str]:
     notes = [event.percent and f"{event.percent:g}%", event.forced and "forced", event.note]
     note = ", ".join(part for part in notes if part)
     return [f"{event.time:%Y-%m-%d %H:%M:%S}", event.user, event.action, str(event.version), note]

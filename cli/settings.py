@@ -1,57 +1,32 @@
 """Each command's settings, and their sources: a flag, then a variable, then the TOML file."""
 
 import argparse
-import codecs
 import os
-import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import Field
 
 from madstream.messages.errors import MadstreamError
-from madstream.messages.inputs.rows import Format, Quoting
-from madstream.models.settings import EngineSettings, Settings, UserPath, from_environment, variable
+from madstream.messages.inputs.settings import FileSettings, InputSettings
+from madstream.messages.inputs.toml import read_toml
+from madstream.messages.settings import SEVERAL, Settings, UserPath, flag, option, variable
+from madstream.models.settings import EngineSettings
 from madstream.ops.settings import GateSettings, RefreshSettings, RepositorySettings
+from madstream.stream.kafka.settings import BrokerSettings
 from madstream.stream.settings import (
-    SEVERAL,
-    BrokerSettings,
-    InputSettings,
-    PathSettings,
     PipelineSettings,
     PolicySettings,
     ShadowTopicSettings,
-    TritonClientSettings,
     split_terms,
 )
-
-
-def _check_encoding(name: str) -> str:
-    try:
-        codec = codecs.lookup(name).name
-    except LookupError:
-        raise ValueError("Python knows no such encoding") from None
-    return "utf-8-sig" if codec == "utf-8" else codec
-
-
-class FileSettings(PathSettings):
-    format: Format = Field(default="auto", description="the file's format")
-    quoting: Quoting = Field(default="auto", description="whether a table's quotes enclose cells")
-    text_column: str | None = Field(
-        default=None, description="the file's column or field with the text (default: --text-path)"
-    )
-    id_column: str | None = Field(
-        default=None, description="the file's column or field with the id (default: --id-path)"
-    )
-    encoding: Annotated[str, AfterValidator(_check_encoding)] = Field(
-        default="utf-8", validate_default=True, description="the file's encoding"
-    )
+from madstream.stream.triton.settings import TritonClientSettings
 
 
 class ModelSettings(EngineSettings):
-    model: UserPath | None = Field(
-        default=None, description="version folder or model repository (default: the bundled model)"
+    model: UserPath | None = option(
+        None, "version folder or model repository (default: the bundled model)"
     )
 
 
@@ -64,9 +39,8 @@ class SendSettings(InputSettings, FileSettings, BrokerSettings):
 
 
 class TailSettings(BrokerSettings):
-    labeled_topic: str = Field(
-        default=PipelineSettings.model_fields["labeled_topic"].default,
-        description="topic to follow when none is named",
+    labeled_topic: str = option(
+        PipelineSettings.model_fields["labeled_topic"].default, "topic to follow when none is named"
     )
 
 
@@ -75,7 +49,7 @@ class DataSettings(Settings):
 
 
 class OptionalDataSettings(Settings):
-    data: UserPath | None = Field(default=None, description="folder of the corpora")
+    data: UserPath | None = option(None, "folder of the corpora")
 
 
 class EvaluateSettings(OptionalDataSettings, ScoreSettings):
@@ -87,8 +61,8 @@ class ExploreSettings(OptionalDataSettings, FileSettings):
 
 
 class GateDataSettings(GateSettings, FileSettings):
-    data: UserPath | None = Field(
-        default=None, description="the gate's evaluation data: a labelled file, or the corpora"
+    data: UserPath | None = option(
+        None, "the gate's evaluation data: a labelled file, or the corpora"
     )
 
 
@@ -102,8 +76,10 @@ class RefreshCommandSettings(RefreshSettings, GateDataSettings):
     pass
 
 
-def flag(setting: str) -> str:
-    return "--" + setting.replace("_", "-")
+class _Entries(argparse.Action):
+    def __call__(self, _: object, namespace: object, text: Any, __: object = None) -> None:
+        pairs = (entry.partition("=") for entry in text.split(","))
+        vars(namespace).setdefault(self.dest, {}).update((k.strip(), v) for k, _, v in pairs)
 
 
 def add_settings(parser: argparse.ArgumentParser, kind: type[Settings]) -> None:
@@ -117,6 +93,9 @@ def add_settings(parser: argparse.ArgumentParser, kind: type[Settings]) -> None:
             options["action"] = "store_true"
         elif get_origin(field.annotation) is Sequence:
             options |= {"action": "extend", "type": split_terms, "metavar": "TERMS"}
+            options["help"] += "; comma-separated, and may be repeated"
+        elif get_origin(field.annotation) is dict:
+            options |= {"action": _Entries, "metavar": "NAME=VALUE"}
             options["help"] += "; comma-separated, and may be repeated"
         elif field.default is not None and not field.is_required():
             options["help"] += f" (default: {field.default})".replace("%", "%%")
@@ -133,22 +112,8 @@ def read_settings(
 ) -> Settings:
     """Merge the three sources. One file may hold the settings of every command."""
     config = arguments.config or os.environ.get(variable("config"))
-    in_file = _read_toml(Path(config)) if config else {}
+    in_file = read_toml(Path(config)) if config else {}
     known = {name for other in every_kind for name in other.model_fields}
     if unknown := sorted(in_file.keys() - known):
         raise MadstreamError(f"{config} has unknown settings ({', '.join(unknown)}): see --help")
-    merged = in_file | from_environment(kind) | vars(arguments)
-    try:
-        return kind.model_validate({k: v for k, v in merged.items() if k in kind.model_fields})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        where = "".join(f"{flag(str(n))} ({variable(str(n))}): " for n in problem["loc"][:1])
-        raise MadstreamError(where + problem["msg"].removeprefix("Value error, ")) from None
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        document = tomllib.loads(path.read_text("utf-8-sig"))
-    except ValueError as error:
-        raise MadstreamError(f"{path} is not valid TOML: {error}") from None
-    return {key.replace("-", "_"): value for key, value in document.items()}
+    return kind.read(vars(arguments), in_file)

@@ -3,14 +3,16 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from madstream.messages.decision import Decision
 from madstream.messages.jsontext import encode_json
-from madstream.messages.outputs import LabeledPost
+from madstream.messages.verdict import HARMLESS
 
 # Control characters, line separators, direction overrides, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_LABEL_STYLES = {"normal": "32", "offensive": "1;33", "hate": "1;31"}
+_LABEL_STYLES = {HARMLESS: "32", "hate": "1;31"}
+_ABUSE_STYLE = "1;33"
 _SPAN_STYLE = "1;37;41"
 _POLICY_STYLE = "1;36"
 _DIM = "2"
@@ -28,6 +30,10 @@ def report(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
+def warn(message: str) -> None:
+    report(f"madstream: {message}")
+
+
 def write_lines(lines: Iterable[bytes]) -> None:
     sys.stdout.buffer.writelines(line + b"\n" for line in lines)
     sys.stdout.buffer.flush()
@@ -40,25 +46,28 @@ def json_line(document: object) -> bytes:
     return line
 
 
-def verdict_line(post: LabeledPost) -> bytes:
+def verdict_line(post_id: str, text: str, decision: Decision) -> bytes:
     """Show the label, the probability of abuse, the id, and the text with its spans marked."""
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
 
     def styled(text: str, style: str) -> str:
         return f"\x1b[{style}m{text}\x1b[0m" if colour else text
 
-    text, position = [], 0
-    for span in post.spans:
+    shown, position = [], 0
+    for span in decision.spans:
         words = printable(span.text)
-        text.append(printable(post.text[position : span.start]))
-        text.append(styled(words, _SPAN_STYLE) if colour else f"«{words}»")
+        shown.append(printable(text[position : span.start]))
+        shown.append(styled(words, _SPAN_STYLE) if colour else f"«{words}»")
         position = span.end
-    text.append(printable(post.text[position:]))
-    label = styled(f"{post.label:<9} {1 - post.scores.normal:.2f}", _LABEL_STYLES[post.label])
-    note = styled("  (not English)", _DIM) if post.language == "other" else ""
-    if post.flagged != (post.label != "normal"):
-        note += styled(f"  ({'flagged' if post.flagged else 'allowed'} by policy)", _POLICY_STYLE)
-    return f"{label}  {styled(printable(post.id), _DIM)}  {''.join(text)}{note}".encode()
+    shown.append(printable(text[position:]))
+    style = _LABEL_STYLES.get(decision.label, _ABUSE_STYLE)
+    label = styled(f"{decision.label:<9} {decision.abuse:.2f}", style)
+    note = styled("  (not English)", _DIM) if decision.language == "other" else ""
+    if decision.flagged != (decision.label != HARMLESS):
+        note += styled(
+            f"  ({'flagged' if decision.flagged else 'allowed'} by policy)", _POLICY_STYLE
+        )
+    return f"{label}  {styled(printable(post_id), _DIM)}  {''.join(shown)}{note}".encode()
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
@@ -66,3 +75,13 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def print_metrics(metrics: Mapping[str, Mapping[str, float]]) -> None:
+    print_table(
+        [
+            [corpus if at == 0 else "", name, f"{value:g}"]
+            for corpus, figures in metrics.items()
+            for at, (name, value) in enumerate(figures.items())
+        ]
+    )

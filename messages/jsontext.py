@@ -1,5 +1,9 @@
 """JSON that passes through unchanged: numbers keep their digits, strings their lone surrogates."""
 
+import math
+from collections.abc import Callable
+from datetime import date, time
+from decimal import Decimal
 from typing import Any
 
 import simplejson
@@ -25,14 +29,35 @@ def decode_json(text: str, max_depth: int = MAX_DEPTH) -> Any:
     except RecursionError:
         too_deep = True
     if too_deep:
-        raise InvalidPost("too_deep", f"the JSON is nested deeper than {max_depth} levels")
+        raise _too_deep(max_depth)
     return document
+
+
+def as_document(value: Any, spell_bytes: Callable[[bytes], str], depth: int = 1) -> Any:
+    """Give a record of Avro, Protobuf or Parquet the form that `decode_json` returns."""
+    if value is None or isinstance(value, str | bool):
+        return value
+    if isinstance(value, int | float | Decimal):
+        return Number(str(value)) if math.isfinite(value) else None
+    if isinstance(value, bytes):
+        return spell_bytes(value)
+    if not isinstance(value, dict | list | tuple):
+        return value.isoformat() if isinstance(value, date | time) else str(value)
+    if depth > MAX_DEPTH:
+        raise _too_deep(MAX_DEPTH)
+    if isinstance(value, dict):
+        return {name: as_document(one, spell_bytes, depth + 1) for name, one in value.items()}
+    return [as_document(one, spell_bytes, depth + 1) for one in value]
 
 
 def encode_json(document: Any) -> bytes:
     """Return one line of UTF-8."""
     # UTF-8 cannot hold a lone surrogate, and Python's escape for one is also JSON's.
     return _ENCODER.encode(document).encode("utf-8", "backslashreplace")
+
+
+def _too_deep(most: int) -> InvalidPost:
+    return InvalidPost("too_deep", f"the JSON is nested deeper than {most} levels")
 
 
 def _depth(document: Any) -> int:

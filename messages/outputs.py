@@ -1,21 +1,15 @@
-"""The messages on each topic."""
+"""The messages that an agent writes. Readers and the JSON Schemas go by the classes."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from madstream.messages.errors import InvalidPost
-from madstream.messages.event import Post, as_document, take_post
-from madstream.messages.jsontext import decode_json, encode_json
-from madstream.messages.verdict import ModelId, Span, Verdict
-from madstream.stream.settings import InputSettings
+from madstream.messages.decision import Decision
+from madstream.messages.event import Event
+from madstream.messages.verdict import ModelId, Span
 
-Headers = list[tuple[str, bytes]]  # as Faust types them; a value can also be None
-
-DEAD_HEADER_PREFIX = "madstream."
-POST_HEADER = DEAD_HEADER_PREFIX + "post"
-COUNT_HEADER = DEAD_HEADER_PREFIX + "count"
-
+SCHEMA: Final = 1
+Document = dict[str, Any]
 Shortened = Annotated[
     list[Literal["spans", "extra", "text"]],
     Field(
@@ -23,17 +17,6 @@ Shortened = Annotated[
         description="The fields that were cut so that the message fits its topic. Absent if none.",
     ),
 ]
-
-
-class Expired(bytes):
-    """An empty value that stands for inputs which Kafka deleted before they were read."""
-
-    offsets: int
-
-    def __new__(cls, offsets: int) -> Self:
-        value = super().__new__(cls)
-        value.offsets = offsets
-        return value
 
 
 class Source(BaseModel):
@@ -53,27 +36,20 @@ class Message(BaseModel):
         serialize_by_alias=True, json_schema_serialization_defaults_required=True
     )
 
-    schema_version: Literal[1] = Field(default=1, alias="schema")
+    schema_version: Literal[1] = Field(default=SCHEMA, alias="schema")
     id: str
-
-    def encode(self) -> bytes:
-        return encode_json(self.model_dump())
 
 
 class _TextMessage(Message):
     text: str = Field(description="Exactly as it was sent.")
 
 
-class LabeledPost(Verdict, _TextMessage):
-    """A post with its verdict."""
+class LabeledPost(Decision, _TextMessage):
+    """A post with its verdict, and the policy's decision."""
 
     source: Source | None = Field(description="Null from `madstream score`, which reads no topic.")
     shortened: Shortened = []
     extra: dict[str, Any] = Field(description="The input's other fields, unchanged.")
-
-    @classmethod
-    def of(cls, post: Post, verdict: Verdict, source: Source | None = None) -> Self:
-        return cls(id=post.id, text=post.text, source=source, extra=post.extra, **vars(verdict))
 
 
 class PostSpans(Message):
@@ -92,27 +68,15 @@ class UnscoredPost(_TextMessage):
     extra: dict[str, Any]
 
 
-def decode_post(value: bytes, source: Source, settings: InputSettings) -> Post:
-    """Read a message of the input topic, or raise InvalidPost."""
-    try:
-        text = value.decode("utf-8")
-    except UnicodeDecodeError as error:
-        raise InvalidPost("invalid_utf8", f"not valid UTF-8 at byte {error.start + 1}") from None
-    if settings.input_format == "text":
-        return Post(source.position, text)
-    return take_post(decode_json(text), settings.id_path, settings.text_path, source.position)
+def labeled_post(event: Event, decision: Decision, source: Source | None = None) -> Document:
+    """Return a LabeledPost's document. Making the class would check every part again."""
+    head = {"schema": SCHEMA, "id": event.id, "text": event.text}
+    return head | decision.model_dump() | {"source": source and vars(source), "extra": event.extra}
 
 
-def encode_post(post: Post, settings: InputSettings) -> bytes:
-    """Write a message for the input topic."""
-    if settings.input_format == "text":
-        return post.text.encode("utf-8", "replace")
-    return encode_json(as_document(post, settings.id_path, settings.text_path))
+def post_spans(labeled: Document) -> Document:
+    return {name: labeled[name] for name in ("schema", "id", "spans", "model", "source")}
 
 
-def dead_letter_headers(problem: InvalidPost, source: Source, truncated: bool = False) -> Headers:
-    """Return the headers that a dead letter has after the original's. The reason comes first."""
-    facts = {"reason": problem.reason, "detail": problem, **source.model_dump()}
-    if truncated:
-        facts["truncated"] = "true"
-    return [(DEAD_HEADER_PREFIX + name, str(value).encode()) for name, value in facts.items()]
+def unscored_post(event: Event) -> Document:
+    return {"schema": SCHEMA, "id": event.id, "text": event.text, "extra": event.extra}

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import accumulate
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AwareDatetime,
@@ -17,10 +17,12 @@ from pydantic import (
 )
 
 from madstream.messages.errors import MadstreamError, describe
-from madstream.messages.event import check_text
 from madstream.messages.jsontext import Number, decode_json, encode_json
 from madstream.messages.outputs import Message
-from madstream.messages.verdict import Label
+from madstream.messages.text import check_text
+
+# What a moderator can decide. It is part of the message, whichever version scored the post.
+Label = Literal["normal", "offensive", "hate"]
 
 
 class InvalidReview(MadstreamError):

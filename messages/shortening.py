@@ -3,15 +3,15 @@
 from typing import Any
 
 from madstream.messages.jsontext import encode_json
-from madstream.messages.outputs import Message
+from madstream.messages.outputs import Document
 
 
-def encode_within(message: Message, room: int) -> bytes:
+def encode_within(message: Document, room: int) -> bytes:
     """Halve the larger of the spans and `extra`, again and again, and at last the text.
 
     The result is past `room` only if nothing is left to cut.
     """
-    document = message.model_dump()
+    document = dict(message)
     while len(value := encode_json(document)) > room:
         sizes = {part: _size(document[part]) for part in ("spans", "extra") if document.get(part)}
         part = max(sizes, key=sizes.__getitem__, default="text")

@@ -1,34 +1,37 @@
-"""What the model says about one post."""
+"""The verdict: what a model found in a text. It knows nothing of the platform."""
 
-from typing import Literal, get_args
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    computed_field,
+    model_validator,
+)
 
-Label = Literal["normal", "offensive", "hate"]
-LABELS: tuple[Label, ...] = get_args(Label)
-Category = Literal["insult", "threat", "profanity", "identity_attack"]
-CATEGORIES: tuple[Category, ...] = get_args(Category)
-Target = Literal["untargeted", "individual", "group", "other"]
-TARGETS: tuple[Target, ...] = get_args(Target)
-Language = Literal["en", "other"]
 MODEL_NAME = "mad"
+HARMLESS = "normal"  # every version's first label; its others are kinds of abuse
+# A post is of a category at or above this score, unless a policy gives that category a threshold.
+LIKELY = 0.5
+
+# Of a label, a category or a target. A version's manifest lists its own.
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
+Language = Literal["en", "other"]
 
 
 class Scores(BaseModel):
-    """The probability of each label."""
+    """A probability for each name that the model version lists."""
 
-    normal: float
-    offensive: float
-    hate: float
+    model_config = ConfigDict(extra="allow")
 
+    __pydantic_extra__: dict[Name, float] = Field(init=False)
 
-class Categories(BaseModel):
-    """The probability of each kind of abuse; a post can be of several kinds."""
-
-    insult: float
-    threat: float
-    profanity: float
-    identity_attack: float
+    @property
+    def by_name(self) -> dict[str, float]:
+        return self.__pydantic_extra__
 
 
 class Span(BaseModel):
@@ -55,25 +58,50 @@ class ModelId(BaseModel):
     )
 
 
-class Verdict(BaseModel):
-    """What the model says about one post."""
+class Findings(BaseModel):
+    """The fields that a decision takes over from its verdict."""
 
     # A validation error may be logged, and logs hold no post text.
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    label: Label
-    flagged: bool = Field(
-        description="The policy's decision; by default, whether the label is other than normal."
+    label: Name = Field(description="`normal`, or the likeliest kind of abuse.")
+    scores: Scores = Field(description="Of each label. They add up to 1.")
+    categories: Scores | None = Field(
+        description="Of each category; several can apply. Null from a model without this head."
     )
-    scores: Scores
-    categories: Categories | None = Field(description="Null from a model without this head.")
-    target: Target | None = Field(
+    target: Name | None = Field(
         description="Null for a normal post, and from a model without this head."
     )
     language: Language = Field(description="`other` where the text is clearly not English.")
     spans: list[Span] = Field(description="In order and apart. A normal post has none.")
     model: ModelId
 
+    @model_validator(mode="after")
+    def _score_the_label(self) -> Self:
+        if HARMLESS not in (scores := self.scores.by_name) or len(scores) < 2:
+            raise ValueError(f"the scores lack `{HARMLESS}`, or any kind of abuse")
+        return self
 
-def utf16_length(text: str) -> int:
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+    @property
+    def abuse(self) -> float:
+        """The probability of any abuse."""
+        return round(1 - self.scores.by_name[HARMLESS], 9)  # in floats, 1 - 0.9 < 0.1
+
+    @property
+    def category_scores(self) -> dict[str, float]:
+        return self.categories.by_name if self.categories else {}
+
+
+class Verdict(Findings):
+    """What the model says about one post."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def flagged(self) -> bool:
+        """Whether the label is other than normal. Only a `Decision` has a policy's say."""
+        return self.label != HARMLESS
+
+
+def likeliest_abuse(scores: Mapping[str, float]) -> str:
+    """Return a label; of equals, the first."""
+    return max((name for name in scores if name != HARMLESS), key=scores.__getitem__)

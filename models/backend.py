@@ -16,11 +16,11 @@ import numpy as np
 import triton_python_backend_utils as triton
 
 from madstream.messages.errors import InvalidPost
-from madstream.messages.event import MAX_CHARACTERS
+from madstream.messages.text import MAX_CHARACTERS
 from madstream.models import wire
 from madstream.models.cores import usable_cores
 from madstream.models.moderator import Moderator
-from madstream.models.settings import EngineSettings, from_environment
+from madstream.models.settings import EngineSettings
 
 # Some eight times what the slowest text takes on one core.
 _HANG_SECONDS = 10
@@ -29,7 +29,7 @@ _HANG_SECONDS_A_CHARACTER = 0.0005
 
 class TritonPythonModel:
     def initialize(self, args: dict[str, str]) -> None:
-        settings = EngineSettings.model_validate(from_environment(EngineSettings))
+        settings = EngineSettings.read()
         instances = sum(g["count"] for g in json.loads(args["model_config"])["instance_group"])
         threads = settings.threads or math.ceil(usable_cores() / instances)
         folder = Path(args["model_repository"], args["model_version"])
@@ -39,15 +39,16 @@ class TritonPythonModel:
         gc.freeze()  # or each full collection walks every module, and holds up a request
 
     def execute(self, requests: list[Any]) -> list[Any]:
+        inputs = list(map(_texts, requests))
         if all(json.loads(request.parameters()).get(wire.BACKGROUND) for request in requests):
-            return self._background.submit(self._answer, requests).result()
-        with _ending_if_it_hangs(requests):
-            return self._answer(requests)
+            return self._background.submit(self._answer, inputs).result()
+        with _ending_if_it_hangs(inputs):
+            return self._answer(inputs)
 
     def finalize(self) -> None:
         self._background.shutdown()
 
-    def _answer(self, requests: list[Any]) -> list[Any]:
+    def _answer(self, requests: list[list[bytes]]) -> list[Any]:
         """Score the requests that Triton has batched together. A bad text fails only its own."""
         try:
             return self._score(requests)
@@ -56,8 +57,8 @@ class TritonPythonModel:
                 return [response for request in requests for response in self._answer([request])]
             return [triton.InferenceResponse(error=self._refusal(error))]
 
-    def _score(self, requests: list[Any]) -> list[Any]:
-        parsed = [_texts(request) for request in requests]
+    def _score(self, requests: list[list[bytes]]) -> list[Any]:
+        parsed = [list(map(wire.decode_text, request)) for request in requests]
         verdicts = iter(self._moderator.score(text for texts in parsed for text in texts))
         responses = []
         for texts in parsed:
@@ -81,11 +82,9 @@ class TritonPythonModel:
 
 
 @contextmanager
-def _ending_if_it_hangs(requests: list[Any]) -> Iterator[None]:
+def _ending_if_it_hangs(requests: list[list[bytes]]) -> Iterator[None]:
     """Log the stack and end the process, even from inside C code. Triton would wait for ever."""
-    tensors = (triton.get_input_tensor_by_name(request, wire.INPUT) for request in requests)
-    texts = (data for tensor in tensors for data in tensor.as_numpy().ravel())
-    characters = sum(min(len(data), MAX_CHARACTERS) for data in texts)
+    characters = sum(min(len(data), MAX_CHARACTERS) for request in requests for data in request)
     seconds = _HANG_SECONDS + characters * _HANG_SECONDS_A_CHARACTER
     faulthandler.dump_traceback_later(seconds, exit=True)
     try:
@@ -94,6 +93,5 @@ def _ending_if_it_hangs(requests: list[Any]) -> Iterator[None]:
         faulthandler.cancel_dump_traceback_later()
 
 
-def _texts(request: Any) -> list[str]:
-    tensor = triton.get_input_tensor_by_name(request, wire.INPUT)
-    return [wire.decode_text(data) for data in tensor.as_numpy().ravel()]
+def _texts(request: Any) -> list[bytes]:
+    return list(triton.get_input_tensor_by_name(request, wire.INPUT).as_numpy().ravel())

@@ -1,14 +1,12 @@
 """The multi-task aggression detection (MAD) network: Sarkar 2021, chapter 6."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from transformers import PreTrainedModel
 
-from madstream.messages.verdict import CATEGORIES, LABELS, TARGETS
+from madstream.models.heads import Heads
 
 UNLABELLED = -100
 
@@ -16,17 +14,18 @@ UNLABELLED = -100
 class Logits(NamedTuple):
     post: Tensor  # [posts, labels]
     tokens: Tensor  # [posts, tokens, (not toxic, toxic)]
-    details: tuple[Tensor, Tensor] | None  # [posts, categories] and [posts, targets]
-    exits: list[Tensor]  # [posts] for each exit, of being abusive
+    categories: Tensor  # [posts, categories], of which there may be none
+    targets: Tensor  # [posts, targets], likewise
     summary: Tensor  # h[CLS]
 
     def probabilities(self) -> tuple[Tensor, Tensor]:
         """Return what `Engine.run` returns."""
-        post = self.post.float().softmax(-1)
-        if self.details:
-            categories, target = self.details
-            post = torch.cat([post, categories.float().sigmoid(), target.float().softmax(-1)], -1)
-        return post, self.tokens.float().softmax(-1)[..., 1]
+        post = [self.post.float().softmax(-1)]
+        if self.categories.shape[1]:
+            post.append(self.categories.float().sigmoid())
+        if self.targets.shape[1]:
+            post.append(self.targets.float().softmax(-1))
+        return torch.cat(post, -1), self.tokens.float().softmax(-1)[..., 1]
 
 
 class MadNetwork(nn.Module):
@@ -35,32 +34,27 @@ class MadNetwork(nn.Module):
     post   = softmax(h[CLS] W_post + b_post)      (6.1)
     tokens = softmax(h W_token + b_token)         (6.2)
 
-    With `details`, h[CLS] also gives the categories and the target. Each of `exits` is a layer
-    whose mean state guesses the post head's answer, so that an engine could stop there.
+    h[CLS] also gives any categories and targets, through the one layer `detail_head`.
     """
 
-    def __init__(self, encoder: PreTrainedModel, details: bool, exits: Sequence[int]) -> None:
+    def __init__(self, encoder: PreTrainedModel, heads: Heads) -> None:
         super().__init__()
         if hasattr(encoder, "pooler"):
             encoder.pooler = None  # type: ignore[assignment]  # (6.1) reads h[CLS] itself
-        width = encoder.config.hidden_size
+        width, more = encoder.config.hidden_size, len(heads.categories + heads.targets)
+        self.heads = heads
         self.encoder = encoder
         self.dropout = nn.Dropout(0.1)
-        self.post_head = nn.Linear(width, len(LABELS))
+        self.post_head = nn.Linear(width, len(heads.labels))
         self.token_head = nn.Linear(width, 2)
-        self.detail_head = nn.Linear(width, len(CATEGORIES) + len(TARGETS)) if details else None
-        self.exit_heads = nn.ModuleDict({str(layer): nn.Linear(width, 1) for layer in exits})
+        self.detail_head = nn.Linear(width, more) if more else None
 
-    def forward(self, ids: Tensor, mask: Tensor | None = None, exits: bool = False) -> Logits:
-        states = self.encoder(input_ids=ids, attention_mask=mask, output_hidden_states=exits)
-        hidden = self.dropout(states.last_hidden_state)
-        summary, details, early = hidden[:, 0], None, []
-        if self.detail_head:
-            details = self.detail_head(summary).split(len(CATEGORIES), -1)
-        for layer, head in self.exit_heads.items() if exits else ():
-            shares = functional.normalize((ids >= 0 if mask is None else mask).float(), p=1)
-            early.append((head(states.hidden_states[int(layer)])[..., 0] * shares).sum(1))
-        return Logits(self.post_head(summary), self.token_head(hidden), details, early, summary)
+    def forward(self, ids: Tensor, mask: Tensor | None = None) -> Logits:
+        hidden = self.dropout(self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state)
+        summary, cut = hidden[:, 0], len(self.heads.categories)
+        more = self.detail_head(summary) if self.detail_head else summary[:, :0]
+        post, tokens = self.post_head(summary), self.token_head(hidden)
+        return Logits(post, tokens, more[:, :cut], more[:, cut:], summary)
 
 
 def label_loss(logits: Tensor, allowed: Tensor, chance: Tensor | None = None) -> Tensor:

@@ -3,10 +3,10 @@
 import hashlib
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, RootModel
+from pydantic import BaseModel, Field, RootModel
 
+from madstream.messages.text import encode_text
 from madstream.messages.verdict import MODEL_NAME
-from madstream.models.wire import encode_text
 
 # Among the parameters of Triton's model `mad`: the roles, and how each model's loads have gone.
 ROLES_PARAMETER = "roles"
@@ -15,10 +15,8 @@ LOADS_PARAMETER = "loads"
 Mode = Literal["shadow", "canary"]
 
 
-class Candidate(BaseModel):
+class Candidate(BaseModel, frozen=True):
     """A version on trial. A canary's verdicts are published, and a shadow's only compared."""
-
-    model_config = ConfigDict(frozen=True)
 
     version: int
     mode: Mode
@@ -30,9 +28,7 @@ class Candidate(BaseModel):
         return int.from_bytes(digest[:4], "big") < self.percent / 100 * 2**32
 
 
-class Roles(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Roles(BaseModel, frozen=True):
     live: int
     candidate: Candidate | None = None
 

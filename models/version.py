@@ -8,15 +8,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Final, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from tokenizers import Tokenizer
 
 from madstream.messages.errors import MadstreamError, describe
-from madstream.messages.verdict import LABELS, MODEL_NAME, Label, ModelId
+from madstream.messages.verdict import MODEL_NAME, ModelId
+from madstream.models.heads import Heads
 from madstream.models.text.preparation import Preparation
 from madstream.models.text.windows import PostTokenizer, Windowing
 
-FORMAT: Final = 1
+FORMAT: Final = 2
 
 CONFIG = "config.pbtxt"  # beside the versions
 MANIFEST = "version.json"
@@ -33,10 +34,8 @@ SCREEN_FILES = (SCREEN_WEIGHTS, SCREEN_GRAPH)  # in a version that has a screen
 Metrics = dict[str, dict[str, float]]
 
 
-class Thresholds(BaseModel):
-    """The probabilities from which a post is abusive and a word is toxic."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
+class Thresholds(BaseModel, frozen=True, extra="forbid"):
+    """The probabilities at or above which a post is abusive and a word is toxic."""
 
     post: float = Field(default=0.5, ge=0, lt=1)
     span: float = Field(default=0.5, gt=0, lt=1)
@@ -46,15 +45,11 @@ class Thresholds(BaseModel):
     screen: float = Field(default=0, ge=0, lt=1)
 
 
-class Manifest(BaseModel):
+class Manifest(BaseModel, frozen=True):
     """The contents of version.json."""
 
-    model_config = ConfigDict(frozen=True)
-
-    format: Literal[1] = FORMAT
-    labels: tuple[Label, ...] = LABELS
-    details: bool = False  # whether it has heads for the categories and the target
-    exits: tuple[int, ...] = ()  # the layers after which a head guesses whether a post is abusive
+    format: Literal[2] = FORMAT
+    heads: Heads
     preparation: Preparation
     windowing: Windowing
     thresholds: Thresholds
@@ -87,12 +82,7 @@ class Version:
         folder = _pinned_folder(path) if (path / MODEL_NAME).is_dir() else path
         try:
             document = json.loads((folder / MANIFEST).read_bytes())
-            if isinstance(document, dict) and document.get("format") != FORMAT:
-                raise MadstreamError(
-                    f"{folder} has format {document.get('format')!r} and this release reads "
-                    f"format {FORMAT}: upgrade madstream"
-                )
-            manifest = Manifest.model_validate(document)
+            manifest = Manifest.model_validate(_upgraded(document, folder))
             found = checksums(folder, manifest.files)
         except (FileNotFoundError, NotADirectoryError) as error:
             raise MadstreamError(
@@ -123,6 +113,22 @@ class Version:
     def tokenizer(self) -> PostTokenizer:
         tokenizer = Tokenizer.from_file(str(self.folder / TOKENIZER))
         return PostTokenizer(tokenizer, self.manifest.preparation, self.manifest.windowing)
+
+
+def _upgraded(document: object, folder: Path) -> object:
+    """Return a manifest of any known format in today's. The folder stays as it is."""
+    if not isinstance(document, dict) or document.get("format") == FORMAT:
+        return document
+    if document.get("format") != 1:
+        raise MadstreamError(
+            f"{folder} has format {document.get('format')!r} and this release reads "
+            f"formats up to {FORMAT}: upgrade madstream"
+        )
+    heads = {"labels": document.get("labels")}
+    if document.get("details"):  # format 1 had these or none, and did not name them
+        heads["categories"] = ["insult", "threat", "profanity", "identity_attack"]
+        heads["targets"] = ["untargeted", "individual", "group", "other"]
+    return document | {"format": FORMAT, "heads": heads}
 
 
 def checksums(folder: Path, files: Iterable[str]) -> dict[str, str]:

@@ -98,6 +98,8 @@ def quantise(network: MadNetwork, calibration: Iterable[Sequence[int]]) -> MadNe
 def load_network(version: Version) -> MadNetwork:
     """Rebuild a version as a float network, to run on CUDA or to train further."""
     stored = load_file(version.folder / WEIGHTS)
+    # Format 1 may hold heads on early layers, which nothing ever served.
+    stored = {name: value for name, value in stored.items() if not name.startswith("exit_heads.")}
     for name in [
         key.removesuffix(".weight_scale") for key in stored if key.endswith(".weight_scale")
     ]:
@@ -107,7 +109,7 @@ def load_network(version: Version) -> MadNetwork:
         stored[f"{name}.weight"] = weight
     config = AutoConfig.from_pretrained(version.folder / ENCODER, trust_remote_code=False)
     encoder = AutoModel.from_config(config, trust_remote_code=False)  # type: ignore[no-untyped-call]
-    network = MadNetwork(encoder, version.manifest.details, version.manifest.exits)
+    network = MadNetwork(encoder, version.manifest.heads)
     network.load_state_dict(stored)
     return network.eval()
 

@@ -4,8 +4,8 @@ import json
 import zlib
 
 from madstream.messages.errors import InvalidPost
-from madstream.messages.event import check_text
 from madstream.messages.jsontext import encode_json
+from madstream.messages.text import encode_text
 from madstream.messages.verdict import Verdict
 
 INPUT = "text"
@@ -22,22 +22,15 @@ LONG_PROCESSES = 2
 PROBE = "you idiot"
 
 
-def encode_text(text: str) -> bytes:
-    # JSON can carry half an emoji. Refusing it would let any post slip past moderation.
-    return text.encode("utf-8", "surrogatepass")
-
-
 def is_long(text: str) -> bool:
     return 4 * len(text) > LONG_BYTES and len(encode_text(text)) > LONG_BYTES
 
 
 def decode_text(data: bytes) -> str:
     try:
-        text = data.decode("utf-8", "surrogatepass")
+        return data.decode("utf-8", "surrogatepass")
     except UnicodeDecodeError:
         raise InvalidPost("invalid_utf8", "the text is not UTF-8") from None
-    check_text(text)
-    return text
 
 
 def encode_verdict(verdict: Verdict) -> bytes:

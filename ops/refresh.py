@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from madstream.messages.errors import needs_extra
+from madstream.messages.text import encode_text
 from madstream.models.moderator import Moderator
 from madstream.models.version import Version
-from madstream.models.wire import encode_text
 from madstream.ops.rollouts.gating import run_gate, summary
 from madstream.ops.rollouts.repository import Repository
 from madstream.ops.rollouts.role_changes import smoke_test
@@ -45,10 +45,6 @@ def refresh(
     say: Callable[[str], object],
 ) -> Outcome:
     """Publish a candidate, unless the reviews are too few or not new, or the gate refuses it."""
-    with needs_extra("refresh", "train"):
-        from madstream.training.refresh.fine_tuning import fine_tune
-        from madstream.training.synthesis.templates import generate
-
     reviews = reviews[-settings.max_reviews :]
     taught, held_out = split(reviews)
     if shortage := _shortage(reviews, held_out, settings.min_reviews):
@@ -62,6 +58,10 @@ def refresh(
                 event.version == rollout.live and origin in event.note
             ):
                 return Outcome(f"no new reviews since version {event.version}; nothing has changed")
+
+        with needs_extra("refresh", "train"):  # only now, since torch takes seconds to import
+            from madstream.training.refresh.fine_tuning import fine_tune
+            from madstream.training.synthesis.templates import generate
 
         live = Version.open(repository.folder(rollout.live))
         reviewed = {example.text for example in reviews}

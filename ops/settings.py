@@ -1,4 +1,4 @@
-"""The settings of the local servers. Each description is its flag's help."""
+"""The settings of the local servers."""
 
 from pathlib import Path
 from typing import Annotated, Self
@@ -7,45 +7,39 @@ import platformdirs
 from pydantic import Field, ValidationError, model_validator
 
 from madstream.messages.errors import MadstreamError, describe
-from madstream.models.settings import EngineSettings, Settings, UserPath
+from madstream.messages.settings import LOOPBACK, Settings, Threshold, UserPath, option
+from madstream.models.settings import EngineSettings
+from madstream.stream.kafka.settings import KAFKA_PORT, BrokerSettings
 from madstream.stream.settings import (
-    KAFKA_PORT,
-    LOOPBACK,
-    TRITON_PORT,
     AgentSettings,
-    BrokerSettings,
     LabeledTopicSettings,
     PipelineSettings,
     PolicySettings,
     ReviewTopicSettings,
-    Threshold,
 )
+from madstream.stream.triton.settings import TRITON_PORT
 from madstream.web.settings import PageSettings, WebSettings, default_store
 
 Port = Annotated[int, Field(ge=1, le=65535)]
 
 
 class _ServerSettings(EngineSettings):
-    triton_port: Port = Field(default=TRITON_PORT, description="port of Triton's gRPC service")
-    instances: int | None = Field(
-        default=None, ge=1, description="processes of each version (default: the repository's)"
+    triton_port: Port = option(TRITON_PORT, "port of Triton's gRPC service")
+    instances: int | None = option(
+        None, "processes of each version (default: the repository's)", ge=1
     )
-    cache: UserPath = Field(
-        default=platformdirs.user_cache_path("madstream"), description="folder for downloads"
-    )
+    cache: UserPath = option(platformdirs.user_cache_path("madstream"), "folder for downloads")
 
 
 class TritonSettings(_ServerSettings):
-    repo: UserPath | None = Field(
-        default=None, description="model repository to serve (default: the bundled one)"
+    repo: UserPath | None = option(None, "model repository to serve (default: the bundled one)")
+    triton_host: str = option(LOOPBACK, "address to listen on")
+    triton_server_cert_file: UserPath | None = option(
+        None, "PEM certificate with which to serve TLS"
     )
-    triton_host: str = Field(default=LOOPBACK, description="address to listen on")
-    triton_server_cert_file: UserPath | None = Field(
-        default=None, description="PEM certificate with which to serve TLS"
-    )
-    triton_server_key_file: UserPath | None = Field(default=None, description="its PEM key")
-    triton_client_ca_file: UserPath | None = Field(
-        default=None, description="PEM authorities, one of which must have signed each client"
+    triton_server_key_file: UserPath | None = option(None, "its PEM key")
+    triton_client_ca_file: UserPath | None = option(
+        None, "PEM authorities, one of which must have signed each client"
     )
 
     @model_validator(mode="after")
@@ -57,9 +51,9 @@ class TritonSettings(_ServerSettings):
 
 
 class _HomeSettings(Settings):
-    home: UserPath = Field(
-        default=platformdirs.user_data_path("madstream"),
-        description="folder for Kafka's data, the model repository and logs",
+    home: UserPath = option(
+        platformdirs.user_data_path("madstream"),
+        "folder for Kafka's data, the model repository and logs",
     )
 
     @property
@@ -68,9 +62,7 @@ class _HomeSettings(Settings):
 
 
 class RepositorySettings(_HomeSettings):
-    repo: UserPath | None = Field(
-        default=None, description="model repository (default: that of `up` in --home)"
-    )
+    repo: UserPath | None = option(None, "model repository (default: that of `up` in --home)")
 
     @property
     def repository(self) -> Path:
@@ -78,19 +70,19 @@ class RepositorySettings(_HomeSettings):
 
 
 class GateSettings(PolicySettings, EngineSettings):
-    max_f1_drop: Threshold = Field(default=0.02, description="fall in F1 that the gate allows")
-    max_false_flag_rise: Threshold = Field(
-        default=0.01, description="rise in the share of harmless posts flagged that it allows"
+    max_f1_drop: Threshold = option(0.02, "fall in F1 that the gate allows")
+    max_false_flag_rise: Threshold = option(
+        0.01, "rise in the share of harmless posts flagged that it allows"
     )
 
 
 class RefreshSettings(
     GateSettings, ReviewTopicSettings, LabeledTopicSettings, BrokerSettings, RepositorySettings
 ):
-    min_reviews: int = Field(default=200, ge=1, description="fewest reviews to learn from")
-    max_reviews: int = Field(default=10_000, ge=1, description="learn from the latest so many")
-    max_held_out_false_flag_rise: Threshold = Field(
-        default=0.05, description="the same on the held-out reviews, which are few"
+    min_reviews: int = option(200, "fewest reviews to learn from", ge=1)
+    max_reviews: int = option(10_000, "learn from the latest so many", ge=1)
+    max_held_out_false_flag_rise: Threshold = option(
+        0.05, "the same on the held-out reviews, which are few"
     )
 
     @model_validator(mode="after")
@@ -103,12 +95,10 @@ class RefreshSettings(
 class StackSettings(
     _HomeSettings, _ServerSettings, PageSettings, ReviewTopicSettings, PipelineSettings
 ):
-    kafka_port: Port = Field(default=KAFKA_PORT, description="port of the Kafka broker")
-    maven_url: str | None = Field(
-        default=None, description="mirror to fetch Kafka from (default: Maven Central)"
-    )
-    no_agent: bool = Field(default=False, description="start no agent")
-    no_web: bool = Field(default=False, description="start no review page and HTTP API")
+    kafka_port: Port = option(KAFKA_PORT, "port of the Kafka broker")
+    maven_url: str | None = option(None, "mirror to fetch Kafka from (default: Maven Central)")
+    no_agent: bool = option(False, "start no agent")
+    no_web: bool = option(False, "start no review page and HTTP API")
 
     @property
     def brokers(self) -> str:

@@ -8,10 +8,10 @@ from typing import TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from madstream.messages.errors import describe
-from madstream.messages.event import Post
+from madstream.messages.event import Event
 from madstream.messages.review import InvalidReview, Review, ReviewSpan, code_point_ranges
 from madstream.stream.kafka.clients import follow, read_until
-from madstream.stream.settings import BrokerSettings
+from madstream.stream.kafka.settings import BrokerSettings
 from madstream.training.corpora.corpus import Example, Ranges
 from madstream.training.corpora.labelled_posts import LabelledPosts, field_text
 
@@ -62,15 +62,15 @@ def from_topic(broker: BrokerSettings, topic: str, refuse: Refuse) -> list[Examp
 
 
 def from_rows(
-    rows: Iterable[Post],
+    rows: Iterable[Event],
     name: str,
     label_column: str,
-    read_labels: Callable[[list[Post]], LabelledPosts],
+    read_labels: Callable[[list[Event]], LabelledPosts],
     refuse: Refuse,
 ) -> list[Example]:
     """Rows need only a text and a label. They may have a `time`, and `spans` as in a review."""
 
-    def entries() -> Iterator[Entry[tuple[Post, Ranges | None]]]:
+    def entries() -> Iterator[Entry[tuple[Event, Ranges | None]]]:
         for post in rows:
             try:
                 time, spans = _time_of(post, name), _spans_of(post, name)
@@ -92,13 +92,13 @@ def from_rows(
     ]
 
 
-def _time_of(post: Post, name: str) -> datetime:
+def _time_of(post: Event, name: str) -> datetime:
     if not (text := field_text(post.extra, "time", name)):
         return _UNDATED
     time = _TIME.validate_python(text)
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
-def _spans_of(post: Post, name: str) -> Ranges | None:
+def _spans_of(post: Event, name: str) -> Ranges | None:
     text = field_text(post.extra, "spans", name)
     return code_point_ranges(post.text, _SPANS.validate_json(text)) if text else None

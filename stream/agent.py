@@ -1,144 +1,91 @@
-"""The agent: decode, score, decide, publish, ack."""
+"""The agent: read, score, decide. The runtime's loop publishes the results, and then commits."""
 
 import asyncio
 import time
 from collections.abc import Sequence
-from contextlib import AsyncExitStack, suppress
-from typing import Any, NoReturn, cast
 
 import structlog
-from faust import Stream
 
 from madstream.messages.errors import InvalidPost
-from madstream.messages.event import OverlongPost, Post
-from madstream.messages.outputs import Headers, Source
-from madstream.stream.decoding import Decoder
+from madstream.messages.event import Event, OverlongPost
+from madstream.stream.event_reader import EventReader
 from madstream.stream.policy import Policy
-from madstream.stream.routing import Input, Refused, Scored
+from madstream.stream.routing import Decided, Refused, Router
 from madstream.stream.runtime import metrics
-from madstream.stream.runtime.batching import Batch, Batches
-from madstream.stream.runtime.faust_app import App, Event
-from madstream.stream.runtime.publisher import Publisher
-from madstream.stream.settings import PipelineSettings
+from madstream.stream.runtime.logs import log_policy_warning
+from madstream.stream.runtime.loop import Stage
+from madstream.stream.runtime.records import Input, Output
+from madstream.stream.runtime.stage import run_stage
+from madstream.stream.settings import AgentSettings
 from madstream.stream.shadow import Shadow
 from madstream.stream.triton.client import TritonClient
 
 log = structlog.get_logger()
 
-_SCORING_GRACE_SECONDS = 3
-_PUBLISHING_GRACE_SECONDS = 3
+
+def run_agent(settings: AgentSettings) -> None:
+    """Run one agent, and end the process when it stops. Raises only for a bad setting."""
+
+    async def run() -> None:
+        await run_stage(Agent(settings).stage(), settings)
+
+    asyncio.run(run())
 
 
 class Agent:
-    """Moves each input to its outputs at least once, in its partition's order.
+    """Make it inside the event loop."""
 
-    1. `consume` takes the stream in, and `score` starts batches of it, several at a time.
-    2. `publish` takes the scored batches in each partition's order, and sends their outputs.
-    3. It waits until the broker has acked every one of them.
-    4. Only then does it ack the inputs, which lets Faust commit their offsets.
-
-    A step whose server is down waits for it. No loop catches an error: one that fails ends
-    the process, and the group reads everything unacked again.
-    """
-
-    def __init__(
-        self,
-        app: App,
-        decoder: Decoder,
-        triton: TritonClient,
-        policy: Policy,
-        publisher: Publisher,
-        shadow: Shadow,
-        settings: PipelineSettings,
-    ):
-        self._app = app
-        self._decoder = decoder
-        self._triton = triton
-        self._policy = policy
-        self._publisher = publisher
-        self._shadow = shadow
+    def __init__(self, settings: AgentSettings) -> None:
         self._settings = settings
-        self._waiting: list[Event] = []
-        self._batches: Batches[Event, list[Scored | Refused]] = Batches()
-        self._arrived, self._scored = asyncio.Event(), asyncio.Event()
-        self._publishing = asyncio.Lock()
+        self._policy = Policy(settings, log_policy_warning)
+        self._reader = EventReader(settings)
+        self._triton = TritonClient(settings)
+        self._shadow = Shadow(self._triton, self._policy, settings)
 
-    async def consume(self, stream: Stream[Any]) -> None:
-        """The app stops fetching while too many inputs are unacked."""
-        async for events in self._app.arrivals(stream):
-            self._waiting += events
-            self._arrived.set()
+    def stage(self) -> Stage[Decided | Refused]:
+        settings = self._settings
+        return Stage(
+            "agent",
+            settings.input_topics,
+            settings.output_topics,
+            process=self._moderate,
+            route=lambda results, shapes: Router(settings, shapes).route(results),
+            on_published=self._count,
+            new_partitions=settings.partitions,
+            jobs=[self._triton.watch, self._shadow.run],
+            waiting_for=self._waiting_for,
+            progress=lambda: self._triton.requests_scored,
+        )
 
-    async def score(self) -> NoReturn:
-        """A batch is whatever has arrived by the time that there is room for one."""
-        size = self._settings.batch_size
-        while True:
-            await self._arrived.wait()
-            while len(busy := self._batches.scoring_short) >= self._settings.batches_in_flight:
-                await asyncio.wait(busy, return_when=asyncio.FIRST_COMPLETED)
-            taken, self._waiting = self._waiting[:size], self._waiting[size:]
-            if not self._waiting:
-                self._arrived.clear()
-            for events in self._batches.cut([event for event in taken if self._app.holds(event)]):
-                metrics.BATCH_SIZE.observe(len(events))
-                scoring = asyncio.create_task(self._score(events))
-                scoring.add_done_callback(lambda _: self._scored.set())
-                self._batches.add(Batch(events, scoring))
-
-    async def _score(self, events: Sequence[Event]) -> list[Scored | Refused]:
-        inputs = [_input(event) for event in events if event.message.value is not None]
-        posts = await self._decoder.decode(inputs)
+    async def _moderate(self, inputs: Sequence[Input]) -> list[Decided | Refused]:
+        events = await self._reader.read(inputs)
         started = time.perf_counter()
-        readable = [post for post in posts if isinstance(post, Post)]
-        outcomes = iter(await self._triton.score(readable, sender=events[0].message.tp))
+        readable = [event for event in events if isinstance(event, Event)]
+        sender = (inputs[0].source.topic, inputs[0].source.partition) if inputs else None
+        verdicts = iter(await self._triton.score(readable, sender))
         seconds = time.perf_counter() - started
-        results: list[Scored | Refused] = []
-        for received, post in zip(inputs, posts, strict=True):
-            if isinstance(post, InvalidPost):
-                overlong = post.post if isinstance(post, OverlongPost) else None
-                results.append(Refused(received, post, overlong))
-            elif isinstance(outcome := next(outcomes), InvalidPost):
-                results.append(Refused(received, outcome, post))
+
+        results: list[Decided | Refused] = []
+        for received, event in zip(inputs, events, strict=True):
+            if isinstance(event, InvalidPost):
+                overlong = event.event if isinstance(event, OverlongPost) else None
+                results.append(Refused(received, event, overlong))
+            elif isinstance(verdict := next(verdicts), InvalidPost):
+                results.append(Refused(received, verdict, event))
             else:
-                results.append(Scored(received, post, self._policy.apply(post.text, outcome)))
-        self._shadow.offer([one for one in results if isinstance(one, Scored)], seconds)
+                results.append(Decided(received, event, self._policy.apply(event.text, verdict)))
+        self._shadow.offer([one for one in results if isinstance(one, Decided)], seconds)
         return results
 
-    async def publish(self) -> NoReturn:
-        while True:
-            await self._scored.wait()
-            self._scored.clear()
-            async with self._publishing:
-                ready = self._batches.take_ready()
-                await self._publish([batch for batch in ready if self._app.holds(batch.events[0])])
+    def _waiting_for(self) -> str | None:
+        if not self._triton.can_score:
+            return "Triton"
+        return "the Schema Registry" if self._reader.is_waiting else None
 
-    async def _publish(self, batches: Sequence[Batch[Event, list[Scored | Refused]]]) -> None:
-        results = [result for batch in batches for result in batch.scoring.result()]
-        outputs = await self._publisher.publish(results) if results else []
-        self._app.finish([event for batch in batches for event in batch.events])
-        metrics.count_published(results, outputs)
-        if dead := sum(output.reason is not None for output in outputs):
-            log.warning("dead letters", topic=self._settings.dead_topic, count=dead)
-
-    async def let_go(self) -> None:
-        """Before a rebalance or a stop, finish what is soon finished, and give up the rest.
-
-        A batch that is being sent gets longer, since giving it up would duplicate it.
-        """
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._app.wait_for_acks(), _SCORING_GRACE_SECONDS)
-        async with AsyncExitStack() as between_batches:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_PUBLISHING_GRACE_SECONDS):
-                    await between_batches.enter_async_context(self._publishing)
-            if count := self._app.give_up_unacked():
-                log.warning("posts given up; the group will read them again", count=count)
-            for scoring in self._batches.scoring:
-                scoring.cancel()
-
-
-def _input(event: Event) -> Input:
-    message = event.message
-    source = Source(topic=message.topic, partition=message.partition, offset=message.offset)
-    headers = list(cast(Headers, message.headers or []))
-    return Input(source, message.key, cast(bytes, message.value), headers, message.timestamp or 0)
+    def _count(self, results: Sequence[Decided | Refused], outputs: Sequence[Output]) -> None:
+        dead = {output.received: output.reason for output in outputs if output.reason}
+        decided = (one for one in results if isinstance(one, Decided) and one.received not in dead)
+        metrics.count_decisions((one.decision, one.received.timestamp) for one in decided)
+        if dead:
+            metrics.count_dead_letters((one.value, reason) for one, reason in dead.items())
+            log.warning("dead letters", topic=self._settings.dead_topic, count=len(dead))

@@ -1,11 +1,12 @@
-"""Decide `flagged` from the model's verdict and a platform's own rules."""
+"""Make the decision on a post, from the model's verdict and a platform's own rules."""
 
 import logging
 from bisect import bisect_right
 from collections.abc import Callable
 
+from madstream.messages.decision import Decision
 from madstream.messages.errors import MadstreamError
-from madstream.messages.verdict import CATEGORIES, Span, Verdict
+from madstream.messages.verdict import HARMLESS, LIKELY, Findings, Span, likeliest_abuse
 from madstream.stream.settings import PolicySettings
 from madstream.stream.terms import Pieces, Terms, read_terms
 
@@ -13,8 +14,7 @@ __all__ = ["Policy", "PolicySettings"]
 
 log = logging.getLogger(__name__)
 
-# A post is of a category from this score on, unless the category has a threshold of its own.
-LIKELY = 0.5
+# No allowed word excuses these, where a version has them.
 _GRAVE = frozenset({"hate", "threat", "identity_attack"})
 
 
@@ -38,11 +38,7 @@ class Policy:
     ) -> None:
         settings = settings or PolicySettings()
         self._abusive = settings.abusive_threshold
-        self._thresholds: dict[str, float] = {
-            kind: threshold
-            for kind in ("offensive", "hate", *CATEGORIES)
-            if (threshold := getattr(settings, f"{kind}_threshold")) is not None
-        }
+        self._thresholds = settings.threshold_by_name
         self._allow_swearing = settings.allow_swearing
         self._always = Terms(read_terms(settings.always_flag, settings.always_flag_file))
         self._never = Terms(read_terms(settings.never_flag, settings.never_flag_file))
@@ -55,34 +51,24 @@ class Policy:
             self._thresholds or self._allow_swearing or self._always or self._never
         )
         self._warn = warn
-        self._warnings: set[str] = set()
-        self._needing_heads = [
-            f"{kind}_threshold" for kind in CATEGORIES if kind in self._thresholds
-        ]
-        if self._allow_swearing:
-            self._needing_heads.append("allow_swearing")
+        self._warned: set[tuple[int, str]] = set()
 
     @property
     def needs_heads(self) -> bool:
-        """Whether a setting depends on categories or a target, which not every model gives."""
-        return bool(self._needing_heads)
+        """Whether a setting depends on a score or a target, which not every version gives."""
+        return self._allow_swearing or bool(self._thresholds)
 
-    def apply(self, text: str, verdict: Verdict) -> Verdict:
-        """Return the model's verdict on `text` with this policy's `flagged` in it."""
+    def apply(self, text: str, verdict: Findings) -> Decision:
+        """Decide on the model's verdict about `text`."""
         if self._is_default:
-            return verdict
-        self._check_heads(verdict)
-        flagged = self._decide(text, verdict)
-        if flagged == verdict.flagged:
-            return verdict
-        return verdict.model_copy(update={"flagged": flagged})
+            return Decision.of(verdict, verdict.label != HARMLESS)
+        scores = verdict.scores.by_name | verdict.category_scores
+        self._check_heads(verdict, scores)
+        return Decision.of(verdict, self._flags(text, verdict, scores))
 
-    def _decide(self, text: str, verdict: Verdict) -> bool:
-        scores = vars(verdict.scores) | (vars(verdict.categories) if verdict.categories else {})
-        reached = {
-            kind for kind, least in self._thresholds.items() if scores.get(kind, -1) >= least
-        }
-        likely: set[str] = {kind for kind in CATEGORIES if scores.get(kind, 0) >= LIKELY}
+    def _flags(self, text: str, verdict: Findings, scores: dict[str, float]) -> bool:
+        reached = {kind for kind, at in self._thresholds.items() if scores.get(kind, -1) >= at}
+        likely = {kind for kind, score in verdict.category_scores.items() if score >= LIKELY}
         # What the post is by the platform's standard: a threshold replaces the model's own line.
         kinds = reached | (likely | {verdict.label}) - self._thresholds.keys()
 
@@ -105,19 +91,19 @@ class Policy:
             return not all(allowed_until)
         return not _covers(pieces, allowed_until, verdict.spans)
 
-    def _is_abusive(self, verdict: Verdict) -> bool:
+    def _is_abusive(self, verdict: Findings) -> bool:
         if self._abusive is None:
-            return verdict.label != "normal"
-        return round(1 - verdict.scores.normal, 9) >= self._abusive  # in floats, 1 - 0.9 < 0.1
+            return verdict.label != HARMLESS
+        return verdict.abuse >= self._abusive
 
-    def _is_tolerated(self, verdict: Verdict, likely: set[str]) -> bool:
+    def _is_tolerated(self, verdict: Findings, likely: set[str]) -> bool:
         """Whether the post is of a kind that has its own threshold, given that none is reached."""
-        label = verdict.label
-        if label == "normal":
-            label = "hate" if verdict.scores.hate > verdict.scores.offensive else "offensive"
+        label = (
+            likeliest_abuse(verdict.scores.by_name) if verdict.label == HARMLESS else verdict.label
+        )
         if label in self._thresholds:
             return True
-        return label != "hate" and bool(likely) and likely <= self._thresholds.keys()
+        return label not in _GRAVE and bool(likely) and likely <= self._thresholds.keys()
 
     def _allowed_until(self, pieces: Pieces) -> list[int]:
         """For each piece, where the furthest never-term that holds it ends; 0 if none holds it."""
@@ -127,23 +113,25 @@ class Policy:
                 ends[first:after] = (max(end, after) for end in ends[first:after])
         return ends
 
-    def _check_heads(self, verdict: Verdict) -> None:
-        if self._needing_heads and verdict.categories is None:
-            head, idle = "categories", self._needing_heads
-        elif self._allow_swearing and verdict.target is None and verdict.label != "normal":
-            head, idle = "target", ["allow_swearing"]
+    def _check_heads(self, verdict: Findings, scores: dict[str, float]) -> None:
+        unscored = [name for name in self._thresholds if name not in scores]
+        idle = [f"{name}_threshold" for name in unscored]
+        if verdict.categories is None:
+            head, idle = "categories", idle + ["allow_swearing"] * self._allow_swearing
+        elif unscored:
+            head = f"score for {', '.join(unscored)} (it has {', '.join(scores)})"
         else:
-            return
-        warning = (
-            f"model {verdict.model.name} version {verdict.model.version} gives no {head}, so the "
-            f"policy decides without {', '.join(idle)}: use a model with that head"
-        )
-        if warning not in self._warnings:
-            self._warnings.add(warning)
-            self._warn(warning)
+            is_aimless = verdict.target is None and verdict.label != HARMLESS
+            head, idle = "target", ["allow_swearing"] * (self._allow_swearing and is_aimless)
+        if idle and (key := (verdict.model.version, head)) not in self._warned:
+            self._warned.add(key)
+            self._warn(
+                f"model {verdict.model.name} version {verdict.model.version} gives no {head}, so "
+                f"the policy decides without {', '.join(idle)}: use a model with that head"
+            )
 
 
-def _is_mere_swearing(verdict: Verdict, kinds: set[str]) -> bool:
+def _is_mere_swearing(verdict: Findings, kinds: set[str]) -> bool:
     return (
         verdict.label == "offensive"
         and verdict.target == "untargeted"

@@ -7,16 +7,17 @@ from typing import Any, Literal, NoReturn, Self
 
 import structlog
 from aiokafka.errors import KafkaError
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
+from madstream.messages.decision import Decision
 from madstream.messages.errors import MadstreamError
 from madstream.messages.jsontext import encode_json
-from madstream.messages.verdict import Label, Verdict
+from madstream.messages.verdict import Name
 from madstream.models.roles import Candidate
 from madstream.stream.kafka.aiokafka_clients import new_producer
 from madstream.stream.kafka.topics import ensure_topics
 from madstream.stream.policy import Policy
-from madstream.stream.routing import Scored
+from madstream.stream.routing import Decided
 from madstream.stream.settings import AgentSettings
 from madstream.stream.triton.client import TritonClient
 
@@ -28,14 +29,13 @@ _PAUSE_SECONDS = 30
 
 
 class Opinion(BaseModel):
-    label: Label
+    label: Name
     flagged: bool
     abuse: float
 
     @classmethod
-    def of(cls, verdict: Verdict) -> Self:
-        abuse = round(1 - verdict.scores.normal, 4)
-        return cls(label=verdict.label, flagged=verdict.flagged, abuse=abuse)
+    def of(cls, decision: Decision) -> Self:
+        return cls(label=decision.label, flagged=decision.flagged, abuse=decision.abuse)
 
 
 class Disagreement(BaseModel):
@@ -51,10 +51,8 @@ class Side(BaseModel):
     seconds: float | None = Field(default=None, description="Null where the shadow failed.")
 
 
-class Comparison(BaseModel):
+class Comparison(BaseModel, serialize_by_alias=True):
     """How the live version and the shadow scored one batch."""
-
-    model_config = ConfigDict(serialize_by_alias=True)
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
     posts: int
@@ -78,9 +76,9 @@ class Shadow:
         self._producer: Any = None
         self._credit = 0.0  # posts that are due to the sample
         self._is_idle = False
-        self._taken: asyncio.Queue[tuple[Candidate, Sequence[Scored], float]] = asyncio.Queue()
+        self._taken: asyncio.Queue[tuple[Candidate, Sequence[Decided], float]] = asyncio.Queue()
 
-    def offer(self, batch: Sequence[Scored], seconds: float) -> None:
+    def offer(self, batch: Sequence[Decided], seconds: float) -> None:
         """`seconds` is how long the live version took."""
         roles = self._triton.roles
         shadow = roles.candidate if roles else None
@@ -106,36 +104,37 @@ class Shadow:
                 self._producer = None
                 await asyncio.sleep(_PAUSE_SECONDS)
 
-    async def _compare(self, shadow: Candidate, batch: Sequence[Scored], took: float) -> Comparison:
-        texts = [one.post.text for one in batch]
+    async def _compare(
+        self, shadow: Candidate, batch: Sequence[Decided], took: float
+    ) -> Comparison:
+        texts = [one.event.text for one in batch]
         started = time.perf_counter()
         verdicts = await self._triton.score_on(shadow, texts)
         seconds = time.perf_counter() - started
-        flagged = sum(one.verdict.flagged for one in batch)
-        live = Side(version=batch[0].verdict.model.version, flagged=flagged, seconds=took)
+        flagged = sum(one.decision.flagged for one in batch)
+        live = Side(version=batch[0].decision.model.version, flagged=flagged, seconds=took)
         if verdicts is None:
             return Comparison(posts=len(batch), live=live, shadow=Side(version=shadow.version))
 
-        verdicts = list(map(self._policy.apply, texts, verdicts))
-        pairs = list(zip(batch, verdicts, strict=True))
+        pairs = list(zip(batch, map(self._policy.apply, texts, verdicts), strict=True))
         differing = [
             (one, other)
             for one, other in pairs
-            if (one.verdict.label, one.verdict.flagged) != (other.label, other.flagged)
+            if (one.decision.label, one.decision.flagged) != (other.label, other.flagged)
         ]
-        differing.sort(key=lambda pair: -abs(pair[0].verdict.scores.normal - pair[1].scores.normal))
-        flagged = sum(verdict.flagged for verdict in verdicts)
+        differing.sort(key=lambda pair: -abs(pair[0].decision.abuse - pair[1].abuse))
+        flagged = sum(other.flagged for _, other in pairs)
         return Comparison(
             posts=len(batch),
             live=live,
             shadow=Side(version=shadow.version, flagged=flagged, seconds=seconds),
-            same_label=sum(one.verdict.label == other.label for one, other in pairs),
-            same_flag=sum(one.verdict.flagged == other.flagged for one, other in pairs),
+            same_label=sum(one.decision.label == other.label for one, other in pairs),
+            same_flag=sum(one.decision.flagged == other.flagged for one, other in pairs),
             disagreements=[
                 Disagreement(
-                    id=one.post.id[:_EXCERPT],
-                    text=one.post.text[:_EXCERPT],
-                    live=Opinion.of(one.verdict),
+                    id=one.event.id[:_EXCERPT],
+                    text=one.event.text[:_EXCERPT],
+                    live=Opinion.of(one.decision),
                     shadow=Opinion.of(other),
                 )
                 for one, other in differing[:_EXAMPLES]

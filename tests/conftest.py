@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
@@ -7,10 +9,12 @@ from madstream.models import Moderator
 from madstream.ops.local.processes import free_port
 from tests.support.certificates import Certificates
 from tests.support.pages import find
-from tests.support.processes import Stack, needs_program, wait_for
+from tests.support.processes import needs_program, wait_for
+from tests.support.shared_stack import shared_stack
 from tests.support.sites import REVIEW, SCORE, Site
 from tests.support.topics import Pipeline
 
+gc.set_threshold(50_000)  # each full collection walks all of torch and transformers
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -20,12 +24,19 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# They start first, so that no long file is left to run alone at the end.
-LONG_FILES = ["delivery", "poison", "rollouts", "install", "web_decisions", "refresh", "training"]
+# They start first and in this order, so that no long file is left to run alone at the end.
+LONG_FILES = ["delivery", "poison", "rollouts", "tutorial", "security", "install", "train", "agent"]
+LONG_FILES += ["page_decisions", "positions", "refresh", "up", "page", "cluster", "experiments"]
+SLOW_FIXTURES = {"stack", "fragile", "cluster", "browser", "environment"}
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONG_FILES)
+    places = {f"test_{name}": place for place, name in enumerate(LONG_FILES)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
@@ -34,9 +45,10 @@ def moderator():
 
 
 @pytest.fixture(scope="session")
-def stack(tmp_path_factory):
-    """Real Kafka and real Triton, with no agent."""
-    with Stack(tmp_path_factory.mktemp("home"), "--no-agent") as running:
+def stack(tmp_path_factory, worker_id):
+    """Real Kafka and real Triton, with no agent. Other tests use them at the same time."""
+    own = tmp_path_factory.getbasetemp()
+    with shared_stack(own if worker_id == "master" else own.parent) as running:
         yield running
 
 
@@ -84,7 +96,10 @@ def fragile(tmp_path):
 def browser():
     chromium = needs_program("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        yield playwright.chromium.launch(
+            executable_path=chromium,
+            args=["--disable-quic", "--disable-gpu", "--disable-software-rasterizer"],
+        )
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import yaml
 from prometheus_client.metrics import MetricWrapperBase
 
 from madstream.cli.main import COMMANDS
-from madstream.models.settings import variable
+from madstream.messages.settings import variable
 from madstream.ops.local.kafka_jars import pinned_jars
 from madstream.stream.runtime import metrics
 from madstream.stream.settings import AgentSettings
@@ -53,7 +53,7 @@ def test_a_query_names_only_metrics_and_labels_that_exist(query):
 
 
 def test_every_metric_is_on_the_dashboard_and_every_metric_and_alert_in_the_manual():
-    page = (ROOT / "docs/operations.md").read_text("utf-8")
+    page = (ROOT / "docs/guides/operations.md").read_text("utf-8")
     assert [one._name for one in DECLARED if one._name not in " ".join(QUERIES)] == []
     names = [*(one._name for one in DECLARED), *(rule["alert"] for rule in ALERTS)]
     assert [name for name in names if f"`{name}" not in page] == []

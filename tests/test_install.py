@@ -33,7 +33,7 @@ def test_every_range_has_two_ends():
 def test_every_package_that_the_source_imports_is_declared():
     imported = {
         name
-        for folder in ("cli", "models", "ops", "stream", "training", "web")
+        for folder in ("cli", "messages", "models", "ops", "stream", "training", "web")
         for path in (ROOT / folder).rglob("*.py")
         for name in re.findall(r"^\s*(?:from|import) (\w+)", path.read_text("utf-8"), re.M)
     }
@@ -84,7 +84,7 @@ def environment(source, tmp_path_factory):
 @pytest.mark.timeout(800)
 def test_an_install_scores_and_serves(environment, tmp_path):
     (packages,) = environment.parent.glob("lib/*/site-packages")
-    assert not {"torch", "models", "stream", "cli", "tests"} & {
+    assert not {"torch", "messages", "models", "stream", "cli", "tests"} & {
         path.name for path in packages.iterdir()
     }
     assert not (packages / "madstream" / "tests").exists()

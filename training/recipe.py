@@ -8,7 +8,6 @@ from typing import Any, Self, TypeVar
 import yaml
 from pydantic import (
     BaseModel,
-    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -19,9 +18,12 @@ from pydantic import (
 )
 
 from madstream.messages.errors import MadstreamError, describe
+from madstream.messages.verdict import Name
+from madstream.models.heads import Heads
 from madstream.models.text.preparation import Preparation
 from madstream.models.text.windows import Windowing
 from madstream.models.version import Thresholds
+from madstream.training.corpora.corpus import ABUSE_CATEGORIES, LABELS, TARGETS
 
 Parsed = TypeVar("Parsed")
 
@@ -31,13 +33,11 @@ _AFTER_TRAINING = {"calibration", "most_flagged", "thresholds", "checkpoint_step
 _AFTER_TRAINING |= {"screen", "most_lost"}
 # A teacher learns from the same lessons as its student.
 _SHARED = {"corpora", "most_posts", "teacher", "profanity", "not_profanity", "clean_sentences"}
-_SHARED |= {"longest_marks", "normal_spans", "details", "corpus_heads", "windowing"}
+_SHARED |= {"longest_marks", "normal_spans", "details", "categories", "corpus_heads", "windowing"}
 
 
-class Schedule(BaseModel):
+class Schedule(BaseModel, frozen=True, extra="forbid"):
     """How long and how fast one stage learns."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     epochs: int = Field(default=3, ge=1)
     batch_size: int = Field(default=32, ge=1)
@@ -55,10 +55,8 @@ class Schedule(BaseModel):
         return json.dumps(keys, sort_keys=True)
 
 
-class Stopping(BaseModel):
+class Stopping(BaseModel, frozen=True, extra="forbid"):
     """When to measure the loss on the dev split, and when to give up on a better one."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     steps: PositiveInt = 100
     patience: PositiveInt = 10
@@ -80,10 +78,8 @@ class Screening(Schedule):
     most_lost: float = Field(default=0.005, ge=0, lt=1)
 
 
-class Distillation(BaseModel):
+class Distillation(BaseModel, frozen=True, extra="forbid"):
     """A larger MAD model, and the texts on which it teaches."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     mad_teacher: dict[str, object]
     copies: dict[str, NonNegativeInt] = Field(min_length=1)
@@ -103,7 +99,7 @@ class Distillation(BaseModel):
 
 
 class Recipe(Schedule):
-    """The keys of a recipe file; docs/training.md explains each."""
+    """The keys of a recipe file; docs/guides/training.md explains each."""
 
     encoder: str
     new_words: int = Field(default=0, ge=0)
@@ -129,8 +125,8 @@ class Recipe(Schedule):
     noise: float = Field(default=0, ge=0, le=1)
 
     details: bool = False
+    categories: tuple[Name, ...] | None = None
     corpus_heads: bool = False
-    exits: tuple[PositiveInt, ...] = ()
     alpha: float = Field(default=1.0, gt=0)
     beta: float = Field(default=1.0, ge=0)
     dropout: float | None = Field(default=None, ge=0, lt=1)
@@ -155,7 +151,14 @@ class Recipe(Schedule):
                 raise ValueError(f"mad_teacher cannot set {', '.join(sorted(fixed))}")
             _require_listed("calibration", self.distillation.calibration, "corpora", self.corpora)
             self.of_teacher()
+        _ = self.heads  # which refuses a name that is taken
         return self
+
+    @property
+    def heads(self) -> Heads:
+        usual = ABUSE_CATEGORIES if self.details else ()
+        categories = usual if self.categories is None else self.categories
+        return Heads(labels=LABELS, categories=categories, targets=TARGETS if self.details else ())
 
     def of_teacher(self) -> "Recipe":
         """Return the recipe of the distillation's teacher."""

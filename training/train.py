@@ -81,7 +81,7 @@ def _learn(
         row
         for number, name in enumerate(recipe.corpora)
         for example in mixture.corpora[name].dev
-        for row in rows_of(firm_lesson(example, number), tokenizer)
+        for row in rows_of(firm_lesson(example, number), tokenizer, network.heads.categories)
     )
     guarded = watched(objective, dev, recipe.early_stopping, recipe)
     fit(guarded, epoch, recipe, out / "checkpoint.pt", recipe.identity())
@@ -97,7 +97,8 @@ def _epoch(
 ) -> list[Batch]:
     rude = frozenset(tokenizer.preparation.rude_words) | mixture.swear_words
     lessons = mixture.epoch(recipe, number, rude, taught)
-    rows = [row for lesson in lessons for row in rows_of(lesson, tokenizer)]
+    categories = recipe.heads.categories
+    rows = [row for lesson in lessons for row in rows_of(lesson, tokenizer, categories)]
     return shuffle_into_batches(rows, recipe, number)
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from aiohttp import web
 
-from madstream.models.wire import encode_text
+from madstream.messages.text import encode_text
 from madstream.web.replies import Refusal
 from madstream.web.settings import PageSettings, ip_address, is_loopback, read_tokens
 

@@ -1,11 +1,8 @@
-"""The life of the web process: listen, follow the topics, and stop on a signal or a failure."""
+"""The web process: its routes and their guard, and the jobs that follow Triton and the topics."""
 
 import asyncio
-import gc
 import logging
-import os
 import resource
-import signal
 import ssl
 from contextlib import suppress
 from pathlib import Path
@@ -15,9 +12,12 @@ import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from madstream.messages.errors import MadstreamError, Unavailable
-from madstream.stream.kafka.security import kafka_options, tls_context
+from madstream.messages.errors import Unavailable
+from madstream.stream.kafka.security import kafka_options
 from madstream.stream.policy import Policy
+from madstream.stream.runtime.logs import log_policy_warning
+from madstream.stream.runtime.process import Process, listen
+from madstream.stream.tls import tls_context
 from madstream.stream.triton.client import TritonClient
 from madstream.web.access import Access
 from madstream.web.api.routes import ApiRoutes
@@ -65,24 +65,19 @@ async def _run(settings: WebSettings, store: Store) -> NoReturn:
         access_log=None,
         shutdown_timeout=_DRAIN_SECONDS,
     )
-    stopping = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    await _listen(runner, settings)
-    jobs = [stopping.wait, triton.watch, follower.watch, follower.read, follower.expire]
-    tasks = [asyncio.create_task(job()) for job in jobs]
+    process = Process("the review page failed")
+    await listen(runner, settings.web_host, settings.web_port, "--web", _tls(settings))
+    for job in (triton.watch, follower.watch, follower.read, follower.expire):
+        process.start(job())
     with suppress(TimeoutError):  # so that whoever waits for the line below gets no 503
         await asyncio.wait_for(triton.wait_until_up(), _FIRST_PROBE_SECONDS)
-    gc.freeze()  # or each full collection walks every module, and holds up a request
     log.info(WEB_READY, url=settings.web_url)
 
-    (first, *_), _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    if error := first.exception():
-        known = isinstance(error, MadstreamError)
-        log.error("the review page failed", cause=str(error), exc_info=None if known else error)
-    await runner.cleanup()
-    store.close()
-    os._exit(1 if error else 0)  # a thread that waits for Kafka would keep the process up
+    async def finish() -> None:
+        await runner.cleanup()
+        store.close()
+
+    await process.run(finish)
 
 
 def _application(
@@ -102,7 +97,7 @@ def _application(
         response.headers.update(_HEADERS)
 
     access = Access(settings)
-    policy = Policy(settings, lambda cause: log.warning("policy not applied in full", cause=cause))
+    policy = Policy(settings, log_policy_warning)
     scorer, bulk_scorer = Scorer(triton, policy, settings), Scorer(triton, policy, settings)
     application = web.Application(middlewares=[_guard(access)], client_max_size=MAX_BODY_BYTES)
     application.on_response_prepare.append(secure)
@@ -142,18 +137,6 @@ def _guard(access: Access) -> Middleware:
             return Refusal(500, "the server failed: its log has the cause").reply()
 
     return guard
-
-
-async def _listen(runner: web.AppRunner, settings: WebSettings) -> None:
-    await runner.setup()
-    site = web.TCPSite(runner, settings.web_host, settings.web_port, ssl_context=_tls(settings))
-    try:
-        await site.start()
-    except OSError as error:
-        raise MadstreamError(
-            f"cannot listen on {settings.web_host}:{settings.web_port} ({error.strerror}): "
-            "stop what uses the port, or change --web-host or --web-port"
-        ) from None
 
 
 def _tls(settings: WebSettings) -> ssl.SSLContext | None:

@@ -1,4 +1,4 @@
-"""The settings of the review page and the HTTP API. Each description is its flag's help."""
+"""The settings of the review page and the HTTP API."""
 
 import ipaddress
 import re
@@ -7,23 +7,26 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import platformdirs
-from pydantic import AfterValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, SecretStr, model_validator
 
-from madstream.models.settings import Settings, UserPath
-from madstream.stream.settings import (
+from madstream.messages.settings import (
     LOOPBACK,
     SEVERAL,
-    BrokerSettings,
-    DeadLetterSettings,
+    Seconds,
+    Settings,
+    Threshold,
+    Topic,
+    UserPath,
+    option,
+)
+from madstream.stream.kafka.settings import BrokerSettings, DeadLetterSettings
+from madstream.stream.settings import (
     LabeledTopicSettings,
     PipelineSettings,
     PolicySettings,
     ReviewTopicSettings,
-    Seconds,
-    Threshold,
-    Topic,
-    TritonClientSettings,
 )
+from madstream.stream.triton.settings import TritonClientSettings
 
 WEB_PORT = 8080
 # The log's line once the port is open.
@@ -81,36 +84,30 @@ Tokens = Annotated[SecretStr | None, AfterValidator(_check_tokens), SEVERAL]
 class PageSettings(Settings):
     """What `up` and `web` share."""
 
-    web_host: str = Field(default=LOOPBACK, min_length=1, description="address of the page and API")
-    web_port: int = Field(default=WEB_PORT, ge=1, le=65535, description="their port")
-    web_names: Annotated[Annotated[str, AfterValidator(_check_names)] | None, SEVERAL] = Field(
-        default=None, description="host names by which clients reach them, comma-separated"
+    web_host: str = option(LOOPBACK, "address of the page and API", min_length=1)
+    web_port: int = option(WEB_PORT, "their port", ge=1, le=65535)
+    web_names: Annotated[Annotated[str, AfterValidator(_check_names)] | None, SEVERAL] = option(
+        None, "host names by which clients reach them, comma-separated"
     )
-    web_cert_file: UserPath | None = Field(
-        default=None, description="PEM certificate with which to serve HTTPS"
+    web_cert_file: UserPath | None = option(None, "PEM certificate with which to serve HTTPS")
+    web_key_file: UserPath | None = option(None, "its PEM key")
+    score_tokens: Tokens = option(None, "tokens that may score texts")
+    review_tokens: Tokens = option(
+        None, "tokens that may read and review posts, each TOKEN or NAME:TOKEN"
     )
-    web_key_file: UserPath | None = Field(default=None, description="its PEM key")
-    score_tokens: Tokens = Field(default=None, description="tokens that may score texts")
-    review_tokens: Tokens = Field(
-        default=None, description="tokens that may read and review posts, each TOKEN or NAME:TOKEN"
+    web_store: UserPath | None = option(
+        None, "the page's SQLite file (default: in the data folder)"
     )
-    web_store: UserPath | None = Field(
-        default=None, description="the page's SQLite file (default: in the data folder)"
+    retention_days: float = option(30, "how long the page keeps a post", gt=0, le=36_500)
+    sample_from: Threshold = option(
+        0.3, "probability of abuse from which an unflagged post may be sampled"
     )
-    retention_days: float = Field(
-        default=30, gt=0, le=36_500, description="how long the page keeps a post"
+    sample_percent: float = option(10, "share of those posts that joins the queue", ge=0, le=100)
+    api_backlog: int = option(
+        1_000_000, "characters being scored, past which the API gives 429", ge=1
     )
-    sample_from: Threshold = Field(
-        default=0.3, description="probability of abuse from which an unflagged post may be sampled"
-    )
-    sample_percent: float = Field(
-        default=10, ge=0, le=100, description="share of those posts that joins the queue"
-    )
-    api_backlog: int = Field(
-        default=1_000_000, ge=1, description="characters being scored, past which the API gives 429"
-    )
-    api_timeout_seconds: Seconds = Field(
-        default=30, description="longest wait for Triton, after which the API gives 503"
+    api_timeout_seconds: Seconds = option(
+        30, "longest wait for Triton, after which the API gives 503"
     )
 
     @property

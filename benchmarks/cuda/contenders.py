@@ -29,7 +29,7 @@ def bert_base(version: Version, device: str) -> tuple[Moderator, TorchEngine]:
     """MAD on BERT-base. It flags nothing, since random weights would mark every word as toxic."""
     with torch.device(device):
         encoder = BertModel(_base_config(version))  # type: ignore[no-untyped-call]
-        network = MadNetwork(encoder, details=True, exits=())
+        network = MadNetwork(encoder, version.manifest.heads)
     engine = TorchEngine(version, device, network)
     return Moderator(version, engine).with_thresholds(Thresholds(post=0.999)), engine
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import psutil
 
 from benchmarks.web.client import Client
-from madstream.messages.event import Post, chunks
+from madstream.messages.chunks import chunks
+from madstream.messages.event import Event
 from madstream.ops.local.processes import free_port
 from madstream.ops.local.stack import local_stack
 from madstream.ops.settings import StackSettings
@@ -41,7 +42,7 @@ def measure(texts: list[str], home: Path) -> bool:
 
         page = psutil.Process(services[-1].process.pid)
         before, started = sum(page.cpu_times()[:2]), time.perf_counter()
-        posts = (Post(str(number), text) for number, text in enumerate(texts))
+        posts = (Event(str(number), text) for number, text in enumerate(texts))
         list(send_posts(chunks(posts, lambda _: 0), settings.agent, settings))
         while client.timed("/review/overview")[0]["posts"] < len(texts):
             time.sleep(0.5)

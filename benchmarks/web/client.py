@@ -3,7 +3,7 @@ import time
 from http.client import HTTPConnection
 from typing import Any
 
-from madstream.stream.settings import LOOPBACK
+from madstream.messages.settings import LOOPBACK
 
 
 class Client(HTTPConnection):

@@ -14,13 +14,17 @@ from urllib.parse import urlencode
 
 from benchmarks.result import peak_megabytes
 from benchmarks.web.client import Client
-from madstream.messages.event import Post, chunks
-from madstream.messages.outputs import LabeledPost
+from madstream.messages.chunks import chunks
+from madstream.messages.decision import Decision
+from madstream.messages.event import Event
+from madstream.messages.jsontext import encode_json
+from madstream.messages.outputs import labeled_post
 from madstream.messages.review import Review
-from madstream.messages.verdict import CATEGORIES, LABELS, MODEL_NAME, TARGETS, ModelId
+from madstream.messages.settings import LOOPBACK
+from madstream.messages.verdict import MODEL_NAME, ModelId
 from madstream.models import Moderator
 from madstream.ops.local.processes import free_port, is_listening, running
-from madstream.stream.settings import LOOPBACK
+from madstream.training.corpora.corpus import ABUSE_CATEGORIES, LABELS, TARGETS
 from madstream.web.review.store.database import Store
 from madstream.web.review.store.intake import FLAGGED, POSTS, Intake, take_in
 from madstream.web.settings import WebSettings
@@ -45,8 +49,10 @@ def fill(path: Path, texts: list[str], count: int) -> None:
             text, verdict = scored[number % len(scored)]
             verdict.model = ModelId(name=MODEL_NAME, version=1 + 2 * number // count)
             when = now - _WEEK * (1 - number / count)
-            post = Post(str(number), text, {"author": f"u{number % 50_000}"})
-            values = {settings.flagged_topic: LabeledPost.of(post, verdict).encode()}
+            post = Event(str(number), text, {"author": f"u{number % 50_000}"})
+            values = {
+                settings.flagged_topic: encode_json(labeled_post(post, Decision.of(verdict, True)))
+            }
             if number % _REVIEW_EVERY == 0:
                 values[settings.reviews_topic] = Review(
                     id=post.id,
@@ -76,7 +82,7 @@ def _views(common: list[str]) -> Iterator[tuple[str, dict[str, object]]]:
         yield "No filter, 500 posts", {"state": state, "limit": 500}
     choices: dict[str, list[object]] = {
         "label": [None, *LABELS],
-        "category": [None, *CATEGORIES],
+        "category": [None, *ABUSE_CATEGORIES],
         "target": [None, *TARGETS],
         "version": [None, 1, 2],
     }

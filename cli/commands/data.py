@@ -1,10 +1,20 @@
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from madstream.cli.settings import OptionalDataSettings
 from madstream.cli.terminal import print_table, report
 from madstream.messages.errors import MadstreamError
 from madstream.training.corpora.data_folder import corpora_in
 from madstream.training.corpora.downloads import SOURCES, fetch
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("action", nargs="?", choices=["list", "fetch"], default="list")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help="what to fetch (default: all that can be)"
+    )
+    parser.add_argument(
+        "--mirror", metavar="URL", help="fetch from a server that is laid out as the data folder"
+    )
 
 
 def main(settings: OptionalDataSettings, arguments: Namespace) -> int:

@@ -1,12 +1,13 @@
-import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections import Counter
 
-from madstream.cli.terminal import as_text, json_line, printable, report, write_lines
-from madstream.messages.errors import MadstreamError
-from madstream.stream.kafka.dead_letters import DeadLetter, dead_topic
+from madstream.cli.arguments import add_json_argument
+from madstream.cli.terminal import as_text, json_line, printable, report, warn, write_lines
+from madstream.messages.dead_letter import DeadLetter
+from madstream.messages.errors import STREAM_REASONS, MadstreamError
+from madstream.stream.kafka.dead_letters import dead_topic
 from madstream.stream.kafka.replay import replay
-from madstream.stream.settings import DeadSettings
+from madstream.stream.kafka.settings import DeadSettings
 
 _EXCERPT_BYTES = 80
 _FAILURES = {
@@ -15,12 +16,28 @@ _FAILURES = {
 }
 
 
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("action", choices=["list", "replay"])
+    parser.add_argument(
+        "--reason",
+        action="append",
+        choices=STREAM_REASONS,
+        metavar="REASON",
+        help=f"only letters of this reason; may be repeated ({', '.join(STREAM_REASONS)})",
+    )
+    parser.add_argument("--all", action="store_true", help="list the replayed letters too")
+    parser.add_argument(
+        "--again", action="store_true", help="also replay the letters that came of a replay"
+    )
+    add_json_argument(parser)
+
+
 def main(settings: DeadSettings, arguments: Namespace) -> int:
     if arguments.action == "replay":
         if arguments.all:
             raise MadstreamError("--all is for `dead list`: a letter is replayed only once")
         return _replay(settings, arguments)
-    line = _json if arguments.json or not sys.stdout.isatty() else _summary
+    line = _json if arguments.json else _summary
     with dead_topic(settings) as topic:
         for letter in topic.letters(arguments.reason):
             if not (replayed := topic.was_replayed(letter)) or arguments.all:
@@ -33,7 +50,7 @@ def _replay(settings: DeadSettings, arguments: Namespace) -> int:
     for letter, outcome in replay(settings, arguments.reason, arguments.again):
         counts[outcome] += 1
         if outcome in _FAILURES:
-            report(f"madstream: {letter.source.position} was not replayed: {_FAILURES[outcome]}")
+            warn(f"{letter.source.position} was not replayed: {_FAILURES[outcome]}")
     report(f"replayed {counts['sent']:,} {'letter' if counts['sent'] == 1 else 'letters'}")
     if counts["returned"]:
         report(f"left {counts['returned']:,} that failed again after a replay; --again sends those")

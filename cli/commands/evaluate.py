@@ -1,20 +1,19 @@
 import json
-import sys
-from argparse import Namespace
-from collections.abc import Iterable, Mapping
+from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
 from functools import partial
-from itertools import chain
+from pathlib import Path
 
+from madstream.cli.arguments import add_corpus_arguments, add_json_argument, add_label_arguments
 from madstream.cli.files import PostReader
+from madstream.cli.labels import read_labelled_file
 from madstream.cli.settings import EvaluateSettings
-from madstream.cli.terminal import print_table, report
+from madstream.cli.terminal import print_table, report, warn
 from madstream.messages.errors import MadstreamError
-from madstream.messages.event import Post
 from madstream.messages.inputs.files import name_of
 from madstream.models.moderator import Moderator
-from madstream.models.version import Metrics
 from madstream.stream.policy import Policy
-from madstream.training.corpora.labelled_posts import MEANINGS, LabelledPosts, read_labels
+from madstream.training.corpora.labelled_posts import MEANINGS
 from madstream.training.evaluation.figures import Scored
 from madstream.training.evaluation.metrics import Classification, Estimate
 from madstream.training.evaluation.predictions import predict
@@ -23,9 +22,24 @@ from madstream.training.evaluation.robustness import DISGUISED, read_lexicon, sc
 from madstream.training.evaluation.splits import read_splits, score_corpora
 
 
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "file",
+        nargs="?",
+        metavar="FILE",
+        help="labelled CSV, TSV or JSON Lines; - for standard input",
+    )
+    parser.add_argument(
+        "--report", type=Path, metavar="FILE.html", help="also write the full report, with plots"
+    )
+    add_label_arguments(parser)
+    add_corpus_arguments(parser)
+    add_json_argument(parser)
+
+
 def main(settings: EvaluateSettings, arguments: Namespace) -> int:
     _check(settings, arguments)
-    policy = Policy(settings, lambda warning: report(f"madstream: {warning}"))
+    policy = Policy(settings, warn)
     moderator = Moderator.load(settings.model, **settings.engine)
     scorer = partial(predict, moderator, decide=policy.apply)
     reader = PostReader(settings)
@@ -43,7 +57,7 @@ def main(settings: EvaluateSettings, arguments: Namespace) -> int:
     if arguments.report:
         arguments.report.write_text(result.as_html(), "utf-8", "backslashreplace")
         report(f"wrote {arguments.report}")
-    if arguments.json or not sys.stdout.isatty():
+    if arguments.json:
         print(json.dumps(result.as_json(), indent=2))
     else:
         _print_sections(sections)
@@ -66,32 +80,6 @@ def _check(settings: EvaluateSettings, arguments: Namespace) -> None:
             raise MadstreamError(f"--report writes HTML: name it {path.stem or 'report'}.html")
         if not path.parent.is_dir():
             raise MadstreamError(f"there is no folder {path.parent} for the report: create it")
-
-
-def read_labelled_file(reader: PostReader, path: str, arguments: Namespace) -> LabelledPosts:
-    with reader.open(path) as batches:
-        return labelled(reader, name_of(path), arguments, chain.from_iterable(batches))
-
-
-def labelled(
-    reader: PostReader, name: str, arguments: Namespace, rows: Iterable[Post]
-) -> LabelledPosts:
-    named = {meaning: getattr(arguments, meaning) or () for meaning in MEANINGS}
-    posts = read_labels(rows, name, arguments.label_column, named)
-    for problem in posts.problems():
-        report(f"madstream: {name}, {problem}")
-    reader.refused += sum(map(len, posts.left_out.values()))
-    return posts
-
-
-def print_metrics(metrics: Metrics) -> None:
-    print_table(
-        [
-            [corpus if at == 0 else "", name, f"{value:g}"]
-            for corpus, figures in metrics.items()
-            for at, (name, value) in enumerate(figures.items())
-        ]
-    )
 
 
 def _print_sections(sections: Mapping[str, Section]) -> None:

@@ -1,16 +1,34 @@
 import json
-import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from madstream.cli.arguments import add_json_argument, count, positive
 from madstream.cli.files import PostReader
 from madstream.cli.settings import ExploreSettings
-from madstream.cli.terminal import print_table, printable, report
+from madstream.cli.terminal import print_table, printable, report, warn
 from madstream.messages.errors import MadstreamError, needs_extra
 from madstream.messages.inputs.files import name_of
 from madstream.training.corpora.data_folder import read_corpus
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="*", metavar="FILE", help="posts, as for `score`; - for standard input")
+    add("--corpus", action="append", default=[], metavar="NAME", help="in --data; may be repeated")
+    add("--by", metavar="COLUMN", help="make a group of each value; for a corpus, only `label`")
+    add("--topics", type=positive, default=6, metavar="N", help="try 1 to N topics (default: 6)")
+    add(
+        "--posts",
+        type=positive,
+        default=5000,
+        metavar="N",
+        help="sample so many of each group (default: 5000)",
+    )
+    add("--seed", type=count, default=0, metavar="N", help="(default: 0)")
+    add("--out", type=Path, default="runs/explore", metavar="DIR", help="(default: runs/explore)")
+    add_json_argument(parser)
 
 
 def main(settings: ExploreSettings, arguments: Namespace) -> int:
@@ -29,8 +47,8 @@ def main(settings: ExploreSettings, arguments: Namespace) -> int:
     found = explore(groups, arguments.topics, arguments.posts, arguments.seed, arguments.out)
 
     for name, cause in found["left_out"].items():
-        report(f"madstream: left out {name}: {cause}")
-    if arguments.json or not sys.stdout.isatty():
+        warn(f"left out {name}: {cause}")
+    if arguments.json:
         print(json.dumps(found, indent=2))
     else:
         _print(found)

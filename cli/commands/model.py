@@ -1,28 +1,78 @@
 import sys
 import time
-from argparse import Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from madstream.cli.arguments import add_corpus_arguments, add_label_arguments, count
 from madstream.cli.model_output import print_listing, print_report, print_roles
 from madstream.cli.settings import RolloutSettings
-from madstream.cli.terminal import json_line, report, write_lines
+from madstream.cli.terminal import json_line, report, warn, write_lines
 from madstream.messages.errors import MadstreamError, Unavailable
 from madstream.models.roles import Candidate
 from madstream.models.version import bundled_version, digest_of
 from madstream.ops.rollouts.listing import listing
 from madstream.ops.rollouts.repository import Repository, seed_repository
-from madstream.ops.rollouts.role_changes import Roller, prunable, roller, smoke_test
+from madstream.ops.rollouts.role_changes import RoleChanger, prunable, role_changer, smoke_test
+
+
+def add_arguments(parser: ArgumentParser) -> list[ArgumentParser]:
+    """Return the parser of each action."""
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+    sub = {
+        name: actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        for name, (_, summary) in _ACTIONS.items()
+    }
+    sub["publish"].add_argument(
+        "folder", metavar="FOLDER", help="a version folder, or `bundled` for this release's model"
+    )
+    for name in ("shadow", "canary", "promote", "unload"):
+        sub[name].add_argument("version", type=count, metavar="VERSION")
+    sub["report"].add_argument("version", type=count, nargs="?", metavar="VERSION")
+    for name in ("shadow", "canary"):
+        sub[name].add_argument(
+            "--percent", type=_percent, default=10, metavar="N", help="of the posts (default: 10)"
+        )
+    sub["shadow"].add_argument(
+        "--seconds", type=count, default=10, metavar="N", help="wait to report (default: 10)"
+    )
+    for name in ("shadow", "canary", "promote"):
+        sub[name].add_argument("--offline", action="store_true", help="ask no Triton")
+    for name in ("list", "shadow", "report"):
+        sub[name].add_argument("--json", action="store_true", help="write JSON")
+    sub["promote"].add_argument(
+        "--force", action="store_true", help="override the gate; the history records it"
+    )
+    add_label_arguments(sub["promote"])
+    add_corpus_arguments(sub["promote"])
+    which = sub["prune"].add_mutually_exclusive_group()
+    which.add_argument("versions", type=count, nargs="*", default=[], metavar="VERSION")
+    which.add_argument(
+        "--keep", type=count, default=2, metavar="N", help="spare the newest N (default: 2)"
+    )
+    return list(sub.values())
+
+
+def _percent(text: str) -> float:
+    try:
+        if 0 < (percent := float(text.removesuffix("%"))) <= 100:
+            return percent
+    except ValueError:
+        pass
+    raise ArgumentTypeError("give a number above 0, and at most 100")
 
 
 def main(settings: RolloutSettings, arguments: Namespace) -> int:
     if arguments.action == "init":
         seed_repository(settings.repository)
-        print(f"{settings.repository} holds the bundled model as version 1")
-    else:
-        _ACTIONS[arguments.action](Repository(settings.repository), settings, arguments)
+    action, _ = _ACTIONS[arguments.action]
+    action(Repository(settings.repository), settings, arguments)
     return 0
+
+
+def _init(repository: Repository, _: RolloutSettings, __: Namespace) -> None:
+    print(f"{repository.path} holds the bundled model as version 1")
 
 
 def _list(repository: Repository, _: RolloutSettings, arguments: Namespace) -> None:
@@ -32,7 +82,7 @@ def _list(repository: Repository, _: RolloutSettings, arguments: Namespace) -> N
     else:
         print_listing(found)
         for notice in found.notices:
-            _warn(notice)
+            warn(notice)
 
 
 def _publish(repository: Repository, _: RolloutSettings, arguments: Namespace) -> None:
@@ -49,8 +99,8 @@ def _publish(repository: Repository, _: RolloutSettings, arguments: Namespace) -
 def _trial(repository: Repository, settings: RolloutSettings, arguments: Namespace) -> None:
     trial = Candidate(version=arguments.version, mode=arguments.action, percent=arguments.percent)
     is_new = repository.read().rollout.candidate != trial
-    with _roller(repository, settings, arguments) as rolling:
-        rollout = rolling.trial(trial)
+    with _changer(repository, settings, arguments) as changer:
+        rollout = changer.trial(trial)
     if trial.mode == "canary" or arguments.offline:
         print_roles(rollout)
         return
@@ -59,7 +109,7 @@ def _trial(repository: Repository, settings: RolloutSettings, arguments: Namespa
     try:
         _report(repository, settings, arguments)
     except Unavailable as error:
-        report(f"madstream: the shadow runs, but its figures cannot be read: {error}")
+        warn(f"the shadow runs, but its figures cannot be read: {error}")
 
 
 def _report(repository: Repository, settings: RolloutSettings, arguments: Namespace) -> None:
@@ -87,7 +137,7 @@ def _promote(repository: Repository, settings: RolloutSettings, arguments: Names
             "the gate needs evaluation data: give --data with a labelled file or a folder of "
             "corpora, or --force to promote without it"
         )
-    with _roller(repository, settings, arguments) as rolling:
+    with _changer(repository, settings, arguments) as changer:
         checks = []
         if sets := evaluation_sets(settings, arguments):
             checks = run_gate(repository.folder(before.live), folder, sets, settings, report)
@@ -98,17 +148,17 @@ def _promote(repository: Repository, settings: RolloutSettings, arguments: Names
                 f"version {arguments.version} {summary(checks)}: it is not promoted; "
                 "--force overrides the gate"
             )
-        print_roles(rolling.promote(arguments.version, before.live, summary(checks), not passed))
+        print_roles(changer.promote(arguments.version, before.live, summary(checks), not passed))
 
 
 def _rollback(repository: Repository, settings: RolloutSettings, _: Namespace) -> None:
-    with roller(repository, settings, _warn) as rolling:
-        print_roles(rolling.roll_back())
+    with role_changer(repository, settings, warn) as changer:
+        print_roles(changer.roll_back())
 
 
 def _unload(repository: Repository, settings: RolloutSettings, arguments: Namespace) -> None:
-    with roller(repository, settings, _warn) as rolling:
-        print_roles(rolling.unload(arguments.version))
+    with role_changer(repository, settings, warn) as changer:
+        print_roles(changer.unload(arguments.version))
 
 
 def _prune(repository: Repository, _: RolloutSettings, arguments: Namespace) -> None:
@@ -120,24 +170,21 @@ def _prune(repository: Repository, _: RolloutSettings, arguments: Namespace) -> 
         print("nothing to prune")
 
 
-def _roller(
+def _changer(
     repository: Repository, settings: RolloutSettings, arguments: Namespace
-) -> AbstractContextManager[Roller]:
-    return roller(repository, None if arguments.offline else settings)
+) -> AbstractContextManager[RoleChanger]:
+    return role_changer(repository, None if arguments.offline else settings)
 
 
-def _warn(message: str) -> None:
-    report(f"madstream: {message}")
-
-
-_ACTIONS: dict[str, Callable[[Repository, RolloutSettings, Namespace], None]] = {
-    "list": _list,
-    "publish": _publish,
-    "shadow": _trial,
-    "canary": _trial,
-    "report": _report,
-    "promote": _promote,
-    "rollback": _rollback,
-    "unload": _unload,
-    "prune": _prune,
+_ACTIONS: dict[str, tuple[Callable[[Repository, RolloutSettings, Namespace], None], str]] = {
+    "init": (_init, "make a model repository that holds the bundled model"),
+    "list": (_list, "show the versions, their roles and metrics, and the history"),
+    "publish": (_publish, "check a version folder, and add it under the next number"),
+    "shadow": (_trial, "score a sample of the traffic with a version too, and compare"),
+    "report": (_report, "show how the shadow compares with the live version so far"),
+    "canary": (_trial, "give a version a share of the posts"),
+    "promote": (_promote, "make a version live, if it passes the gate"),
+    "rollback": (_rollback, "end the canary, or else return to the previous version"),
+    "unload": (_unload, "take a version out of Triton's memory, which ends its trial"),
+    "prune": (_prune, "delete versions that have no role"),
 }

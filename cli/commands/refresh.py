@@ -1,13 +1,14 @@
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections import deque
 from functools import partial
 from itertools import chain
 
-from madstream.cli.commands.evaluate import labelled
+from madstream.cli.arguments import add_corpus_arguments, add_label_arguments
 from madstream.cli.files import PostReader
 from madstream.cli.gate import evaluation_sets, print_checks
+from madstream.cli.labels import labelled
 from madstream.cli.settings import RefreshCommandSettings
-from madstream.cli.terminal import report
+from madstream.cli.terminal import report, warn
 from madstream.messages.errors import MadstreamError
 from madstream.messages.inputs.files import name_of
 from madstream.ops import standing_reviews
@@ -17,6 +18,21 @@ from madstream.stream.kafka.topics import ensure_reviews_topic
 from madstream.training.corpora.corpus import Example
 
 _FAULTS_SHOWN = 5
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--reviews",
+        metavar="FILE",
+        help="JSON Lines of reviews, or a labelled table (default: the reviews topic)",
+    )
+    parser.add_argument(
+        "--traffic",
+        metavar="FILE",
+        help="recent posts to rehearse on (default: the labeled topic, or none with --reviews)",
+    )
+    add_label_arguments(parser)
+    add_corpus_arguments(parser)
 
 
 def main(settings: RefreshCommandSettings, arguments: Namespace) -> int:
@@ -58,7 +74,7 @@ def _from_topic(settings: RefreshCommandSettings) -> list[Example]:
         settings, settings.reviews_topic, lambda where, cause: faults.append(f"{where}: {cause}")
     )
     for fault in faults[-_FAULTS_SHOWN:]:
-        report(f"madstream: {fault}")
+        warn(fault)
     if faults:
-        report(f"madstream: messages passed over that are not reviews: {len(faults):,}")
+        warn(f"messages passed over that are not reviews: {len(faults):,}")
     return reviews

@@ -1,16 +1,36 @@
 import json
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from madstream.cli.arguments import positive
 from madstream.cli.settings import OptionalDataSettings
 from madstream.cli.terminal import print_table, printable, report
 from madstream.messages.errors import MadstreamError, needs_extra
 
 if TYPE_CHECKING:
     from madstream.training.papers.tables.table import Figure, Table
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help="a name from --list, or a YAML or JSON recipe")
+    add("--list", action="store_true", help="name the tables")
+    add("--size", choices=["tiny", "small", "paper"], default="tiny", help="(default: tiny)")
+    for flag, metavar, meaning in [
+        ("--encoder", "[ROLE=]NAME", "use this encoder for a role (default: bert)"),
+        ("--corpus", "NAME", "use this corpus or file instead of the table's"),
+        ("--set", "KEY=VALUE", "change a key of every cell, as in posts=1000"),
+        ("--row", "NAME", "run only this row"),
+        ("--column", "NAME", "run only this column"),
+    ]:
+        add(flag, action="append", default=[], metavar=metavar, help=f"{meaning}; may be repeated")
+    add("--seeds", type=positive, metavar="N", help="train with seeds 0 to N - 1")
+    add("--finished", action="store_true", help="show the cells that are finished, and run none")
+    add("--out", type=Path, default="runs/papers", metavar="DIR", help="(default: runs/papers)")
+    add("--json", action="store_true", help="write JSON")
 
 
 def main(settings: OptionalDataSettings, arguments: Namespace) -> int:

@@ -1,7 +1,7 @@
 from argparse import Namespace
 
+from madstream.stream.agent import run_agent
 from madstream.stream.runtime.logs import configure_logs
-from madstream.stream.runtime.stage import run_agent
 from madstream.stream.settings import AgentSettings
 
 

@@ -1,37 +1,47 @@
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 
+from madstream.cli.arguments import FILE_HELP, add_json_argument
 from madstream.cli.files import PostReader
 from madstream.cli.settings import ScoreSettings
-from madstream.cli.terminal import json_line, report, verdict_line, write_lines
+from madstream.cli.terminal import json_line, verdict_line, warn, write_lines
 from madstream.messages.errors import MadstreamError
-from madstream.messages.event import Post
-from madstream.messages.outputs import LabeledPost
+from madstream.messages.event import Event
+from madstream.messages.outputs import labeled_post
+from madstream.messages.verdict import Verdict
 from madstream.models.moderator import Moderator
 from madstream.stream.policy import Policy
 
 
+def add_arguments(parser: ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("file", nargs="?", metavar="FILE", help=FILE_HELP)
+    source.add_argument("--text", action="append", help="score this text; may be repeated")
+    add_json_argument(parser)
+
+
 def main(settings: ScoreSettings, arguments: Namespace) -> int:
-    as_json = arguments.json or not sys.stdout.isatty()
     if arguments.text:
-        posts = [Post(str(number), text) for number, text in enumerate(arguments.text, 1)]
-        _score([posts], settings, as_json)
+        posts = [Event(str(number), text) for number, text in enumerate(arguments.text, 1)]
+        _score([posts], settings, arguments.json)
         return 0
     if arguments.file is None and sys.stdin.isatty():
         raise MadstreamError("nothing to score: give a FILE, --text TEXT, or - to type lines")
     reader = PostReader(settings)
     with reader.open(arguments.file or "-") as batches:
-        _score(batches, settings, as_json)
+        _score(batches, settings, arguments.json)
     return reader.exit_status()
 
 
-def _score(batches: Iterable[list[Post]], settings: ScoreSettings, as_json: bool) -> None:
-    policy = Policy(settings, lambda warning: report(f"madstream: {warning}"))
+def _score(batches: Iterable[list[Event]], settings: ScoreSettings, as_json: bool) -> None:
+    def line(event: Event, verdict: Verdict) -> bytes:
+        decision = policy.apply(event.text, verdict)
+        if as_json:
+            return json_line(labeled_post(event, decision))
+        return verdict_line(event.id, event.text, decision)
+
+    policy = Policy(settings, warn)
     moderator = Moderator.load(settings.model, **settings.engine)
-    for posts in batches:
-        texts = [post.text for post in posts]
-        labeled = map(LabeledPost.of, posts, map(policy.apply, texts, moderator.score(texts)))
-        write_lines(
-            json_line(post.model_dump()) if as_json else verdict_line(post) for post in labeled
-        )
+    for events in batches:
+        write_lines(map(line, events, moderator.score_events(events)))

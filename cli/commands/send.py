@@ -1,9 +1,14 @@
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
+from madstream.cli.arguments import FILE_HELP
 from madstream.cli.files import PostReader
 from madstream.cli.settings import SendSettings
 from madstream.cli.terminal import report
 from madstream.stream.kafka.clients import send_posts
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help=FILE_HELP)
 
 
 def main(settings: SendSettings, arguments: Namespace) -> int:

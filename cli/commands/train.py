@@ -1,10 +1,16 @@
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from madstream.cli.commands.evaluate import print_metrics
 from madstream.cli.settings import DataSettings
-from madstream.cli.terminal import report
+from madstream.cli.terminal import print_metrics, report
 from madstream.messages.errors import needs_extra
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("recipe", metavar="RECIPE", help="a YAML or JSON file, or `default`")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="folder of the run (default: runs/RECIPE)"
+    )
 
 
 def main(settings: DataSettings, arguments: Namespace) -> int:

@@ -1,4 +1,4 @@
-# docs/operations.md says what to do about each.
+# docs/guides/operations.md says what to do about each.
 groups:
   - name: madstream
     rules:

@@ -8,12 +8,10 @@ from datetime import date, time
 from itertools import islice
 from typing import Any, BinaryIO
 
-import simplejson
-
 from madstream.messages.errors import MadstreamError
 from madstream.messages.inputs.rows import HEAD_LINES, Layout, Line, Rows, document_posts
 from madstream.messages.inputs.tables import columns_named, find_header, read_table
-from madstream.messages.jsontext import decode_json
+from madstream.messages.jsontext import as_document
 
 _PARQUET_ROWS = 1024
 
@@ -62,12 +60,11 @@ def read_parquet(file: BinaryIO, name: str, layout: Layout) -> Rows:
                 f"{name} has no column {text!r}: choose from {names[:20]} with --text-column"
             )
         rows = (row for batch in parquet.iter_batches(_PARQUET_ROWS) for row in batch.to_pylist())
-        # Through JSON, so that a row's other columns can travel with its post.
-        texts = (
-            simplejson.dumps(r, default=_as_text, ignore_nan=True, encoding=None) for r in rows
+        documents = (
+            as_document(row, lambda b: b.decode("utf-8", "backslashreplace")) for row in rows
         )
         layout = replace(layout, text=text, id=identifier)
-        yield from document_posts(enumerate(map(decode_json, texts), 1), name, layout, "row")
+        yield from document_posts(enumerate(documents, 1), name, layout, "row")
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise MadstreamError(
             f"{name} cannot be read as Parquet ({error}): write it again"
@@ -75,8 +72,6 @@ def read_parquet(file: BinaryIO, name: str, layout: Layout) -> Rows:
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, bytes):
-        return value.decode("utf-8", "backslashreplace")
     if isinstance(value, date | time):
         return value.isoformat()
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -13,7 +13,8 @@ from typing import Any
 
 from madstream.messages.errors import MadstreamError
 from madstream.messages.inputs.binary_files import read_parquet, read_workbook
-from madstream.messages.inputs.rows import Format, Layout, Rows
+from madstream.messages.inputs.rows import Layout, Rows
+from madstream.messages.inputs.settings import Format
 from madstream.messages.inputs.text_file import read_text
 
 FORMATS: dict[str, Format] = {

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
+from madstream.messages.chunks import chunks
 from madstream.messages.errors import InvalidPost, MadstreamError
-from madstream.messages.event import Post, chunks, id_at, take_post
-
-Format = Literal["auto", "csv", "tsv", "jsonl", "lines", "xlsx", "parquet"]
-Quoting = Literal["auto", "quoted", "none"]
+from madstream.messages.event import Event
+from madstream.messages.inputs.documents import id_at, take_event
+from madstream.messages.inputs.settings import FileSettings, Format, Quoting
 
 MAX_LINE = 2_000_000
 HEAD_LINES = 50
@@ -37,7 +37,7 @@ class BadRow:
         return f"{self.unit} {self.number}"
 
 
-Rows = Iterator[Post | BadRow]
+Rows = Iterator[Event | BadRow]
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,16 @@ class Layout:
     has_columns: bool = False  # whether one was asked for, so that it cannot be plain lines
     needs_id: bool = False
 
+    @classmethod
+    def of(cls, settings: FileSettings) -> Self:
+        text, named_id = settings.text_column, settings.id_column
+        return cls(
+            *(settings.format, settings.encoding, settings.quoting),
+            *(text or settings.text_path, named_id or settings.id_path),
+            has_columns=bool(text or named_id),
+            needs_id=settings.names_the_id if named_id is None else bool(named_id),
+        )
+
 
 def check_decoded(text: str) -> None:
     if OVERLONG in text:
@@ -63,7 +73,7 @@ def check_decoded(text: str) -> None:
 
 
 def posts_of(
-    rows: Iterable[tuple[int, T | InvalidPost]], to_post: Callable[[T, str], Post], unit: str
+    rows: Iterable[tuple[int, T | InvalidPost]], to_post: Callable[[T, str], Event], unit: str
 ) -> Rows:
     """`to_post` gets each row with its count from 1, which is the id of a post that has none."""
     for count, (number, row) in enumerate(rows, 1):
@@ -93,7 +103,7 @@ def document_posts(
         yield from head
         yield from rest
 
-    return posts_of(checked(), lambda one, n: take_post(one, layout.id, layout.text, n), unit)
+    return posts_of(checked(), lambda one, n: take_event(one, layout.id, layout.text, n), unit)
 
 
 def no_ids(name: str, layout: Layout, names: list[str]) -> MadstreamError:

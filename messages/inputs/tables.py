@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from madstream.messages.errors import InvalidPost, MadstreamError
-from madstream.messages.event import Post
+from madstream.messages.event import Event
 from madstream.messages.inputs.rows import (
     MAX_LINE,
     Layout,
@@ -165,7 +165,7 @@ def _is_filler(row: Cells | InvalidPost, header: Header) -> bool:
     return not any(cells) or (len(cells) > 1 and cells == header.names)
 
 
-def _post_reader(header: Header, layout: Layout, name: str) -> Callable[[Cells, str], Post]:
+def _post_reader(header: Header, layout: Layout, name: str) -> Callable[[Cells, str], Event]:
     for wanted in (layout.text, layout.id):
         if (found := len(columns_named(header.names, wanted))) > 1:
             raise MadstreamError(f"{name} has {found} columns named {wanted!r}: rename all but one")
@@ -179,7 +179,7 @@ def _post_reader(header: Header, layout: Layout, name: str) -> Callable[[Cells, 
         if index not in (text_column, id_column)
     }
 
-    def to_post(cells: Cells, count: str) -> Post:
+    def to_post(cells: Cells, count: str) -> Event:
         check_decoded("".join(cells))
         if len(cells) <= text_column or any(cells[len(header.names) :]):
             raise InvalidPost(
@@ -193,6 +193,6 @@ def _post_reader(header: Header, layout: Layout, name: str) -> Callable[[Cells, 
             for index, label in others.items()
             if index in row and (row[index] or header.names[index])
         }
-        return Post(row.get(id_column, "").strip() or count, cells[text_column], extra)
+        return Event(row.get(id_column, "").strip() or count, cells[text_column], extra)
 
     return to_post

@@ -8,12 +8,11 @@ from itertools import chain, dropwhile
 from typing import Any, TextIO
 
 from madstream.messages.errors import InvalidPost, MadstreamError
-from madstream.messages.event import Post
+from madstream.messages.event import Event
 from madstream.messages.inputs.rows import (
     HEAD_LINES,
     MAX_LINE,
     OVERLONG,
-    Format,
     Layout,
     Line,
     Rows,
@@ -21,6 +20,7 @@ from madstream.messages.inputs.rows import (
     document_posts,
     posts_of,
 )
+from madstream.messages.inputs.settings import Format
 from madstream.messages.inputs.tables import find_header, fits, other_header, read_table
 from madstream.messages.jsontext import MAX_DEPTH, decode_json
 
@@ -108,9 +108,9 @@ def _guess_format(head: list[Line], name: str, layout: Layout) -> Format:
     return "lines"
 
 
-def _plain_post(line: str, count: str) -> Post:
+def _plain_post(line: str, count: str) -> Event:
     check_decoded(line)
-    return Post(count, line.rstrip("\r\n"))
+    return Event(count, line.rstrip("\r\n"))
 
 
 def _document(line: str) -> Any:

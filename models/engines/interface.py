@@ -24,7 +24,7 @@ class Engine(Protocol):
     def run(self, ids: NDArray[np.int64]) -> tuple[Probabilities, Probabilities]:
         """Return each window's probabilities, and each token's of being toxic.
 
-        A window's are those of LABELS, then of CATEGORIES and TARGETS if the model has the heads.
+        A window's lie as the version's `Heads` says.
         `ids` is a batch from `batch_by_length`. Blocks, and may be called from any thread.
         """
 

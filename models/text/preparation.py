@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import regex
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from madstream.models.text.spaced_letters import Replacement
 from madstream.models.text.unmasking import Unmasker
@@ -42,10 +42,8 @@ _SYMBOL = regex.compile(rf"{_PICTURE}|\p{{So}}")
 _LONGEST_UNFOLDING = 3
 
 
-class Preparation(BaseModel):
+class Preparation(BaseModel, frozen=True, extra="forbid"):
     """The text-preparation settings that a model version was trained with."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     link: str = "URL"
     handle: str = "@USER"

@@ -95,35 +95,43 @@ def _unstretch(written: str, dictionary: Dictionary) -> Respelling | None:
 
 
 def _decipher(written: str, dictionary: Dictionary) -> Respelling | None:
-    """Read digits, signs and lookalikes as letters."""
-    if _MODEL_NUMBER.fullmatch(written) and len(written) != 2:
+    """Read digits, signs and lookalikes as letters, and ask what else the writing could be."""
+    is_model_number = _MODEL_NUMBER.fullmatch(written)
+    if is_model_number and len(written) != 2:
         return None
     word = _spell(written, dictionary)
     if not word or (len(word) == 1 and written.isascii()):
         return None
-    rude = word in dictionary.rude
-    if in_another_script(written):
-        shortest = (4 if _RUSSIAN_OR_GREEK.fullmatch(written) else 3) if rude else 6
-        return Respelling(word, doubtful=len(word) < shortest)
-    if _ACCENTED.fullmatch(written):
-        odd_letters = sum(letter > "\u024f" for letter in written)
-        return Respelling(word, doubtful=not odd_letters and not (rude and len(word) > 3))
-    digits = sum(map(str.isdigit, written))
-    if _QUANTITY.fullmatch(written) or _MODEL_NUMBER.fullmatch(written):
-        if dictionary.within(word, EVERYDAY) if len(word) <= 3 else rude:
-            return Respelling(word, doubtful=True)
-        return None
+    if in_another_script(written) or _ACCENTED.fullmatch(written):
+        return Respelling(word, doubtful=_may_be_foreign(written, word, dictionary))
+    if is_model_number or _QUANTITY.fullmatch(written):
+        likely = dictionary.within(word, EVERYDAY) if len(word) <= 3 else word in dictionary.rude
+        return Respelling(word, doubtful=True) if likely else None
     if len(word) < 3:
         return Respelling(word, doubtful=True) if dictionary.stands_alone(word) else None
-    if rude or not (digits or written.isascii()):
-        return Respelling(word)
-    share_symbol = written[0] == "$" and written.isupper()
-    code_like = digits and (
-        (written.isupper() and 2 * digits >= len(written))
-        or (written[-1].isdigit() and not dictionary.within(word, EVERYDAY))
-    )
-    rare = len(word) < 5 and not dictionary.within(word, COMMON)
-    return Respelling(word, doubtful=bool(share_symbol or code_like or rare))
+    return Respelling(word, doubtful=_may_be_a_code(written, word, dictionary))
+
+
+def _may_be_foreign(written: str, word: str, dictionary: Dictionary) -> bool:
+    """A short word of another language can look like an English one by chance."""
+    rude = word in dictionary.rude
+    if in_another_script(written):
+        shortest_rude = 4 if _RUSSIAN_OR_GREEK.fullmatch(written) else 3
+        return len(word) < (shortest_rude if rude else 6)
+    has_odd_letters = any(letter > "\u024f" for letter in written)
+    return not (has_odd_letters or (rude and len(word) > 3))
+
+
+def _may_be_a_code(written: str, word: str, dictionary: Dictionary) -> bool:
+    """Such as a share's symbol, or a part's number."""
+    digits = sum(map(str.isdigit, written))
+    if word in dictionary.rude or not (digits or written.isascii()):
+        return False
+    if written.isupper() and (written[0] == "$" or 2 * digits >= len(written)):
+        return True
+    if written[-1].isdigit() and not dictionary.within(word, EVERYDAY):
+        return True
+    return len(word) < 5 and not dictionary.within(word, COMMON)
 
 
 def _spell(written: str, dictionary: Dictionary, undouble: bool = False) -> str | None:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import regex
 
-from madstream.messages.verdict import Span, utf16_length
+from madstream.messages.text import utf16_length
+from madstream.messages.verdict import Span
 from madstream.models.text.preparation import PreparedText
 
 # Letters and digits with the marks that mask or join them (f*ck, a$$, you're), or one symbol.

@@ -1,20 +1,20 @@
 """Tokenize posts and cut long ones into overlapping windows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field, model_validator
 from tokenizers import Encoding, Tokenizer
 
 from madstream.models.text.preparation import Preparation, PreparedText, prepare
 from madstream.models.text.unmasking import Unmasker
 
 
-class Windowing(BaseModel):
+class Windowing(BaseModel, frozen=True, extra="forbid"):
     """How many of a post's tokens the encoder reads at once, and how many it reads twice."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     size: int = Field(default=126, ge=8)
     overlap: int = Field(default=32, ge=0)
@@ -76,6 +76,16 @@ class PostTokenizer:
         """Return the ids of a text's first window; only the special ones if it has no tokens."""
         windows = self(text).windows
         return windows[0].ids if windows else self.prefix + self._suffix
+
+    def best_scores(
+        self, post: TokenizedPost, read: Iterable[tuple[Window, Sequence[float] | NDArray[Any]]]
+    ) -> NDArray[np.float32]:
+        """Return each token's highest score in these windows, each with a score for each id."""
+        scores, first = np.zeros(len(post.encoding), np.float32), len(self.prefix)
+        for window, found in read:
+            covered = scores[window.start : window.end]
+            np.maximum(covered, found[first : first + len(covered)], out=covered)
+        return scores
 
 
 def cut_windows(word_ids: Sequence[int | None], windowing: Windowing) -> Iterator[tuple[int, int]]:

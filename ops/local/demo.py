@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 
 from madstream.messages.errors import MadstreamError
-from madstream.messages.event import Post
+from madstream.messages.event import Event
 from madstream.messages.outputs import LabeledPost
 from madstream.ops.local.processes import Watched
 from madstream.ops.settings import StackSettings
@@ -25,7 +25,7 @@ SAMPLES = [
 def run_demo(settings: StackSettings, services: Sequence[Watched]) -> Iterator[LabeledPost]:
     """Put the samples on the input topic, and yield their verdicts from the labeled topic."""
     run = uuid.uuid4().hex[:4]
-    posts = [Post(f"demo-{run}-{number}", text) for number, text in enumerate(SAMPLES, 1)]
+    posts = [Event(f"demo-{run}-{number}", text) for number, text in enumerate(SAMPLES, 1)]
     with follow(settings.agent, settings.labeled_topic, last=0) as consumer:
         for _, failure in send_posts([posts], settings.agent, settings):
             if failure:

@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from madstream.messages.errors import MadstreamError
+from madstream.messages.settings import LOOPBACK
 from madstream.ops.local.processes import Service, free_port, running
-from madstream.stream.settings import LOOPBACK
 
 _OLDEST_JAVA = 17
 _JAVA_OPTIONS = [

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -13,13 +14,14 @@ from pathlib import Path
 from typing import NoReturn, Protocol
 
 from madstream.messages.errors import MadstreamError
-from madstream.stream.settings import LOOPBACK
+from madstream.messages.settings import LOOPBACK
 
 _PR_SET_PDEATHSIG = 1
 _START_SECONDS = 180
 _STOP_SECONDS = 12
 _POLL_SECONDS = 0.1
 _WATCH_SECONDS = 0.25
+_PORTS = range(11_000, 32_768)
 
 
 class Watched(Protocol):
@@ -137,5 +139,7 @@ def is_listening(port: int, host: str = LOOPBACK) -> bool:
 
 
 def free_port() -> int:
-    with socket.create_server((LOOPBACK, 0)) as server:
-        return int(server.getsockname()[1])
+    """Not one that Linux would choose, since any outgoing connection may take that meanwhile."""
+    while True:
+        with suppress(OSError), socket.create_server((LOOPBACK, random.choice(_PORTS))) as server:
+            return int(server.getsockname()[1])

@@ -1,6 +1,5 @@
 """The whole pipeline on one machine: Kafka, Triton, an agent and the review page."""
 
-import fcntl
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -8,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from madstream.messages.errors import MadstreamError
+from madstream.messages.settings import LOOPBACK, Settings, variable
 from madstream.messages.verdict import MODEL_NAME
-from madstream.models.settings import Settings, variable
 from madstream.models.wire import PROBE
 from madstream.ops.local.kafka_jars import fetch_kafka
 from madstream.ops.local.kafka_server import find_java, kafka_server
@@ -26,10 +25,10 @@ from madstream.ops.rollouts.fleet import fleet
 from madstream.ops.rollouts.listing import notices
 from madstream.ops.rollouts.repository import Repository, seed_repository
 from madstream.ops.settings import StackSettings, TritonSettings
-from madstream.stream.kafka.topics import ensure_pipeline_topics, ensure_reviews_topic
+from madstream.stream.kafka.topics import ensure_reviews_topic, ensure_topics
 from madstream.stream.policy import Policy
+from madstream.stream.runtime.locks import locked
 from madstream.stream.runtime.logs import AGENT_READY
-from madstream.stream.settings import LOOPBACK
 from madstream.stream.terms import read_terms
 from madstream.web.settings import WEB_READY
 
@@ -65,13 +64,17 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
         **settings.model_dump(include=set(TritonSettings.model_fields)),
     )
     with ExitStack() as stack:
-        stack.enter_context(_claimed(settings.home))
+        home = settings.home
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)  # Kafka's data holds the posts
+        in_use = f"another `madstream up` is using {home}: stop it, or choose another --home"
+        stack.enter_context(locked(home / "lock", in_use))
         logs = settings.home / "logs"
         logs.mkdir(exist_ok=True)
         if not (settings.repository / MODEL_NAME).exists():
             seed_repository(settings.repository)
         check_servable(serving)
-        for notice in notices(Repository(settings.repository)):
+        repository = Repository(settings.repository)
+        for notice in notices(repository, repository.read(), repository.digests()):
             say(f"madstream: {notice}")
         jars = fetch_kafka(settings.cache, settings.maven_url)
 
@@ -83,7 +86,7 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
             )
         )
         kafka.wait_until(lambda: is_listening(settings.kafka_port))
-        ensure_pipeline_topics(settings.agent)
+        ensure_topics(settings.agent, *settings.agent.topics)
         ensure_reviews_topic(settings.agent, settings.reviews_topic)
         triton.wait_until_serving()
         clients, settings = [], _with_terms_in_files(settings)
@@ -135,16 +138,3 @@ def _with_terms_in_files(settings: StackSettings) -> StackSettings:
             (folder / name).write_text("\n".join(terms), "utf-8")
             moved |= {name: (), f"{name}_file": folder / name}
     return settings.model_copy(update=moved)
-
-
-@contextmanager
-def _claimed(home: Path) -> Iterator[None]:
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)  # Kafka's data holds the posts
-    with (home / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise MadstreamError(
-                f"another `madstream up` is using {home}: stop it, or choose another --home"
-            ) from None
-        yield

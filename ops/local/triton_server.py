@@ -25,7 +25,7 @@ from madstream.ops.local.served_models import ServedModels
 from madstream.ops.local.triton_keeper import Triton
 from madstream.ops.rollouts.repository import Repository
 from madstream.ops.settings import TritonSettings
-from madstream.stream.kafka.security import tls_context
+from madstream.stream.tls import tls_context
 
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 # Every API but health, configuration and inference. In Triton 2.51 the first lets any client run

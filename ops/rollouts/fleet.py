@@ -15,9 +15,8 @@ from madstream.messages.errors import MadstreamError
 from madstream.messages.verdict import MODEL_NAME, Verdict
 from madstream.models import wire
 from madstream.models.roles import LOADS_PARAMETER, Load, Loads, Roles, models_of
-from madstream.stream.kafka.security import triton_options
-from madstream.stream.settings import TritonClientSettings
-from madstream.stream.triton.replica import CHANNEL_OPTIONS, announced_roles, text_tensor
+from madstream.stream.triton.protocol import announced_roles, text_tensor, triton_options
+from madstream.stream.triton.settings import TritonClientSettings
 
 _ANSWER_SECONDS = 2
 _POLL_SECONDS = 0.1
@@ -115,7 +114,7 @@ class Server:
 @contextmanager
 def fleet(settings: TritonClientSettings) -> Iterator[tuple[list[Server], list[str]]]:
     """Yield the servers that answer, and the addresses of those that do not."""
-    options = triton_options(settings) | {"channel_args": CHANNEL_OPTIONS}
+    options = triton_options(settings)
     with ExitStack() as stack:
         servers = [
             Server(

@@ -4,12 +4,11 @@ mad/config.pbtxt is the one record of the roles. Its pin names the live version,
 and the history stand below it as comments, which keeps it a file that any Triton can read.
 """
 
-import fcntl
 import os
 import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,19 +24,20 @@ from madstream.models.version import (
     digest_of,
     pinned_version,
 )
-from madstream.ops.rollouts.state import Event, Rollout
+from madstream.ops.rollouts.state import HistoryEntry, Rollout
+from madstream.stream.runtime.locks import locked
 
 _ROLES, _HISTORY = "# roles: ", "# history: "
 _RECORD = re.compile(rf"^({_ROLES}|{_HISTORY})(.*)\n?", re.MULTILINE)
 _POLICY = re.compile(r"^[^#\n]*\bversions\b\W+(\d+)", re.MULTILINE)
 
-Change = Callable[[Rollout], tuple[Rollout, Sequence[Event]]]
+Change = Callable[[Rollout], tuple[Rollout, Sequence[HistoryEntry]]]
 
 
 class Record(NamedTuple):
     config: str  # what Triton reads
     rollout: Rollout
-    history: list[Event]
+    history: list[HistoryEntry]
 
 
 class Repository:
@@ -60,7 +60,7 @@ class Repository:
                 if kind == _ROLES:
                     rollout = Rollout.model_validate_json(line)
                 else:
-                    history.append(Event.model_validate_json(line))
+                    history.append(HistoryEntry.model_validate_json(line))
         except ValidationError as error:
             raise MadstreamError(
                 f"{self.config} has a damaged line `{kind}` ({describe(error)}): "
@@ -72,7 +72,7 @@ class Repository:
 
     def change(self, step: Change) -> Rollout:
         """Apply `step` to the latest state, while no other command can, and record its events."""
-        with _locked(self._model / ".roles.lock"):
+        with locked(self._model / ".roles.lock"):
             config, before, history = self.read()
             rollout, events = step(before)
             for version in rollout.loaded - before.loaded:
@@ -118,7 +118,7 @@ class Repository:
             _, rollout, history = self.read()
             number = 1 + max([rollout.live, *self.versions(), *(e.version for e in history)])
             _move(copy, self._model / str(number))
-        event = Event(action="publish", version=number, note=note)
+        event = HistoryEntry(action="publish", version=number, note=note)
         self.change(lambda rollout: (rollout, [event]))
         return number
 
@@ -127,14 +127,16 @@ class Repository:
         with self._scratch() as waste:
             folder = self.folder(version)
 
-            def forget(rollout: Rollout) -> tuple[Rollout, list[Event]]:
+            def forget(rollout: Rollout) -> tuple[Rollout, list[HistoryEntry]]:
                 if version in rollout.loaded:
                     cure = "promote another" if version == rollout.live else "unload it"
                     raise MadstreamError(f"version {version} is in use: {cure} first")
-                event = Event(action="prune", version=version, digest=self.digests().get(version))
+                event = HistoryEntry(
+                    action="prune", version=version, digest=self.digests().get(version)
+                )
                 return rollout.forgetting(version), [event]
 
-            def remove(rollout: Rollout) -> tuple[Rollout, list[Event]]:
+            def remove(rollout: Rollout) -> tuple[Rollout, list[HistoryEntry]]:
                 if version not in rollout.loaded:  # as it may be by now
                     _move(folder, waste)
                 return rollout, []
@@ -142,23 +144,16 @@ class Repository:
             self.change(forget)
             self.change(remove)
 
-    @contextmanager
-    def alone(self, command: str) -> Iterator[None]:
+    def alone(self, command: str) -> AbstractContextManager[None]:
         """Refuse a long command while another of its kind runs."""
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(_locked(self._model / f".{command}.lock", fcntl.LOCK_NB))
-            except BlockingIOError:
-                raise MadstreamError(
-                    f"another {command} is using {self.path}: wait for it"
-                ) from None
-            yield
+        refusal = f"another {command} is using {self.path}: wait for it"
+        return locked(self._model / f".{command}.lock", refusal)
 
     @contextmanager
     def _scratch(self) -> Iterator[Path]:
         """Yield a free path for one command at a time. A killed one's leavings go first."""
         path = self._model / ".partial"
-        with _locked(self._model / ".versions.lock"):
+        with locked(self._model / ".versions.lock"):
             shutil.rmtree(path, ignore_errors=True)
             try:
                 yield path
@@ -175,14 +170,6 @@ def seed_repository(path: Path) -> None:
     source = bundled_repository() / MODEL_NAME
     shutil.copytree(source, partial, ignore=unwanted, dirs_exist_ok=True)
     _move(partial, path / MODEL_NAME)
-
-
-@contextmanager
-def _locked(path: Path, flags: int = 0) -> Iterator[None]:
-    """The kernel frees the lock of a process that is killed."""
-    with path.open("a") as file:
-        fcntl.flock(file, fcntl.LOCK_EX | flags)
-        yield
 
 
 def _move(source: Path, target: Path) -> None:

@@ -12,9 +12,9 @@ from madstream.models.roles import Candidate
 from madstream.models.version import Version
 from madstream.ops.rollouts.fleet import Server, fleet
 from madstream.ops.rollouts.repository import Change, Repository
-from madstream.ops.rollouts.state import Event, Rollout
-from madstream.stream.settings import TritonClientSettings
+from madstream.ops.rollouts.state import HistoryEntry, Rollout
 from madstream.stream.triton.replica import PING_EVERY_SECONDS
+from madstream.stream.triton.settings import TritonClientSettings
 
 # Short and long, so that windows, spans and every width of batch are run.
 _SMOKE = ["", "Thanks, that fixed it.", wire.PROBE, f"🙂 {wire.PROBE}, and so on. " * 100]
@@ -34,7 +34,7 @@ def smoke_test(folder: Path) -> None:
             f"the version cannot score a post ({cause}): export it again"
         ) from None
     for verdict in verdicts:
-        if not math.isclose(sum(vars(verdict.scores).values()), 1, abs_tol=0.01):
+        if not math.isclose(sum(verdict.scores.by_name.values()), 1, abs_tol=0.01):
             raise MadstreamError("the version's scores are not probabilities: train it again")
 
 
@@ -45,13 +45,15 @@ def prunable(repository: Repository, keep: int) -> list[int]:
     return idle[: max(0, len(idle) - keep)]
 
 
-class Roller:
+class RoleChanger:
     def __init__(self, repository: Repository, servers: Sequence[Server]) -> None:
         self.repository = repository
         self._servers = servers
 
     def trial(self, candidate: Candidate) -> Rollout:
-        event = Event(action=candidate.mode, version=candidate.version, percent=candidate.percent)
+        event = HistoryEntry(
+            action=candidate.mode, version=candidate.version, percent=candidate.percent
+        )
         return self._apply(
             lambda now: (now.trying(candidate), [] if now.candidate == candidate else [event]),
             candidate.version,
@@ -60,10 +62,10 @@ class Roller:
     def promote(self, version: int, over: int, note: str, forced: bool) -> Rollout:
         """`over` is the live version that the gate compared it with."""
 
-        def step(now: Rollout) -> tuple[Rollout, list[Event]]:
+        def step(now: Rollout) -> tuple[Rollout, list[HistoryEntry]]:
             if now.live not in (over, version):
                 raise MadstreamError(f"version {now.live} has become live meanwhile: try again")
-            event = Event(action="promote", version=version, forced=forced, note=note)
+            event = HistoryEntry(action="promote", version=version, forced=forced, note=note)
             return now.promoted(version), [event]
 
         return self._apply(step, version)
@@ -71,19 +73,19 @@ class Roller:
     def roll_back(self) -> Rollout:
         seen = self.repository.read().rollout
 
-        def step(now: Rollout) -> tuple[Rollout, list[Event]]:
+        def step(now: Rollout) -> tuple[Rollout, list[HistoryEntry]]:
             if now.roles != seen.roles:  # two rollbacks at once must not go back twice
                 raise MadstreamError("another command has changed the roles meanwhile: try again")
             after = now.rolled_back()
             left = now.candidate.version if now.candidate and after.live == now.live else now.live
             note = f"from version {left}"
-            return after, [Event(action="rollback", version=after.live, note=note)]
+            return after, [HistoryEntry(action="rollback", version=after.live, note=note)]
 
         target = seen.rolled_back().live
         return self._apply(step, None if target == seen.live else target)
 
     def unload(self, version: int) -> Rollout:
-        event = Event(action="unload", version=version)
+        event = HistoryEntry(action="unload", version=version)
         return self._apply(lambda now: (now.unloaded(version), [event]))
 
     def _apply(self, step: Change, needed: int | None = None) -> Rollout:
@@ -113,14 +115,14 @@ class Roller:
 
 
 @contextmanager
-def roller(
+def role_changer(
     repository: Repository,
     triton: TritonClientSettings | None,
     absent: Callable[[str], object] | None = None,
-) -> Iterator[Roller]:
+) -> Iterator[RoleChanger]:
     """A Triton that does not answer is an error, unless `absent` is there to be told of it."""
     if triton is None:
-        yield Roller(repository, [])
+        yield RoleChanger(repository, [])
         return
     with fleet(triton) as (servers, silent):
         if silent and not absent:
@@ -130,4 +132,4 @@ def roller(
             )
         if silent and absent:
             absent(f"no Triton answers at {', '.join(silent)}; it takes the roles when it runs")
-        yield Roller(repository, servers)
+        yield RoleChanger(repository, servers)

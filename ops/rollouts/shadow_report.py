@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from madstream.stream.kafka.clients import follow, read_until
+from madstream.stream.kafka.settings import BrokerSettings
 from madstream.stream.kafka.topics import ensure_topics
-from madstream.stream.settings import BrokerSettings
 from madstream.stream.shadow import Comparison, Disagreement, Side
 
 _MOST_BATCHES = 20_000

@@ -4,7 +4,7 @@ import os
 from datetime import UTC, datetime
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from madstream.messages.errors import MadstreamError
 from madstream.models.roles import Candidate, Roles
@@ -12,10 +12,8 @@ from madstream.models.roles import Candidate, Roles
 Action = Literal["publish", "shadow", "canary", "promote", "rollback", "unload", "prune"]
 
 
-class Event(BaseModel):
+class HistoryEntry(BaseModel, frozen=True):
     """One line of the history."""
-
-    model_config = ConfigDict(frozen=True)
 
     time: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     user: str = Field(default_factory=lambda: os.environ.get("USER") or f"uid {os.getuid()}")

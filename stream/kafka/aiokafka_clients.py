@@ -17,7 +17,7 @@ from aiokafka.errors import KafkaError
 from aiokafka.protocol.metadata import MetadataRequest
 
 from madstream.stream.kafka.security import kafka_options
-from madstream.stream.settings import BrokerSettings
+from madstream.stream.kafka.settings import BrokerSettings
 
 # A broker answers a connection's requests in order, so questions get one with no fetch or send.
 QUESTIONS = "questions"

@@ -9,10 +9,11 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import MessageSizeTooLargeError
 
 from madstream.messages.errors import MadstreamError, Unavailable
-from madstream.messages.event import Post
-from madstream.messages.outputs import encode_post
+from madstream.messages.event import Event
+from madstream.messages.inputs.documents import write_message
+from madstream.messages.inputs.settings import InputSettings
+from madstream.stream.kafka.settings import BrokerSettings
 from madstream.stream.kafka.topics import connect, ensure_topics
-from madstream.stream.settings import BrokerSettings, InputSettings
 
 PATIENCE_SECONDS = 60
 
@@ -20,8 +21,8 @@ _NEW_TOPIC_SECONDS = 1  # for which the broker that answers may not know of one
 
 
 def send_posts(
-    batches: Iterable[Sequence[Post]], broker: BrokerSettings, settings: InputSettings
-) -> Iterator[tuple[Post, str | None]]:
+    batches: Iterable[Sequence[Event]], broker: BrokerSettings, settings: InputSettings
+) -> Iterator[tuple[Event, str | None]]:
     """Send posts to the first input topic, keyed by id.
 
     Yield each once it is acked, or with the cause of its failure.
@@ -43,10 +44,10 @@ def send_posts(
                 yield post, str(error) if error else None
 
 
-def _send(producer: Any, topic: str, post: Post, settings: InputSettings) -> Any:
+def _send(producer: Any, topic: str, post: Event, settings: InputSettings) -> Any:
     key = post.id.encode("utf-8", "replace")
     try:
-        return producer.send(topic, encode_post(post, settings), key)
+        return producer.send(topic, write_message(post, settings), key)
     except MessageSizeTooLargeError as error:
         return error
 

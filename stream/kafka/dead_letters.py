@@ -2,62 +2,14 @@
 
 import json
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from typing import Any, Self
+from contextlib import contextmanager
+from typing import Any
 
 from kafka import OffsetAndMetadata
 
-from madstream.messages.outputs import DEAD_HEADER_PREFIX, Headers, Source
+from madstream.messages.dead_letter import DeadLetter
 from madstream.stream.kafka.clients import PATIENCE_SECONDS, follow, read_until
-from madstream.stream.settings import DeadSettings
-
-REPLAYED_HEADER = DEAD_HEADER_PREFIX + "replayed"
-
-_REASON = DEAD_HEADER_PREFIX + "reason"
-
-
-@dataclass(frozen=True)
-class DeadLetter:
-    place: Source  # on the dead topic
-    source: Source
-    reason: str
-    detail: str
-    truncated: bool
-    key: bytes | None
-    value: bytes
-    headers: Headers  # the input's own
-    post: bytes | None = None  # an UnscoredPost
-    count: int = 1  # of the inputs that it stands for
-
-    @classmethod
-    def of(cls, record: Any) -> Self | None:
-        """Return None for a message that no agent wrote."""
-        with suppress(ValueError, KeyError, AttributeError):
-            # An input may have headers of these names too. The agent's come last.
-            first = max(n for n, (name, _) in enumerate(record.headers) if name == _REASON)
-            facts = {
-                name.removeprefix(DEAD_HEADER_PREFIX): value.decode()
-                for name, value in record.headers[first:]
-            }
-            return cls(
-                Source(topic=record.topic, partition=record.partition, offset=record.offset),
-                Source.model_validate(facts),
-                facts["reason"],
-                facts["detail"],
-                "truncated" in facts,
-                record.key,
-                record.value or b"",
-                list(record.headers[:first]),
-                facts["post"].encode() if "post" in facts else None,
-                int(facts.get("count", 1)),
-            )
-        return None
-
-    @property
-    def returned(self) -> bool:
-        """Whether it is what came of replaying an earlier letter."""
-        return any(name == REPLAYED_HEADER for name, _ in self.headers)
+from madstream.stream.kafka.settings import DeadSettings
 
 
 class DeadTopic:

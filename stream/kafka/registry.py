@@ -1,12 +1,10 @@
 """Avro and Protobuf in the framing of Confluent's Schema Registry. Needs the `registry` extra."""
 
 import base64
-import datetime
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import simplejson
 from confluent_kafka.schema_registry import (
     SchemaRegistryClient,
     SchemaRegistryError,
@@ -18,8 +16,9 @@ from confluent_kafka.schema_registry.serde import SchemaId
 from google.protobuf import empty_pb2, json_format, message_factory
 
 from madstream.messages.errors import InvalidPost, Unavailable
-from madstream.stream.kafka.security import tls_context
-from madstream.stream.settings import RegistrySettings
+from madstream.messages.jsontext import as_document
+from madstream.stream.kafka.settings import RegistrySettings
+from madstream.stream.tls import tls_context
 
 _TIMEOUT_SECONDS = 10
 # The registry's codes for no such subject, version and schema. Any other 404 is a wrong address.
@@ -42,13 +41,13 @@ class Registry:
         self._format = settings.input_format
         self._read = AvroDeserializer(client) if self._format == "avro" else _AnyProtobuf(client)
 
-    def as_json(self, value: bytes) -> bytes:
-        """Rewrite a record by its writer's schema. Blocks to fetch one that is new.
+    def document(self, value: bytes) -> Any:
+        """Read a record by its writer's schema. Blocks to fetch one that is new.
 
         Raises InvalidPost for a bad record, and Unavailable where the registry is to blame.
         """
         try:
-            return _ENCODER.encode(self._read(value)).encode()
+            return as_document(self._read(value), lambda data: base64.b64encode(data).decode())
         except (InvalidPost, Unavailable):
             raise
         except Exception as error:  # damaged bytes raise all kinds, with messages that quote them
@@ -110,16 +109,3 @@ class _AnyProtobuf(ProtobufDeserializer):
             preserving_proto_field_name=True,
             descriptor_pool=message.DESCRIPTOR.file.pool,
         )
-
-
-def _as_text(value: object) -> str:
-    """Spell the Avro types that JSON lacks."""
-    if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
-    if isinstance(value, datetime.date | datetime.time):
-        return value.isoformat()
-    return str(value)
-
-
-# With no encoding, bytes go to `default` and are not read as UTF-8.
-_ENCODER = simplejson.JSONEncoder(encoding=None, ignore_nan=True, default=_as_text)  # type: ignore[arg-type]

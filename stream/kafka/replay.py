@@ -7,12 +7,13 @@ from typing import Any, Literal
 from kafka import KafkaProducer, TopicPartition
 from kafka.errors import MessageSizeTooLargeError
 
+from madstream.messages.chunks import chunks
+from madstream.messages.dead_letter import REPLAYED_HEADER, DeadLetter
 from madstream.messages.errors import MadstreamError
-from madstream.messages.event import chunks
 from madstream.stream.kafka.clients import follow, read_until
-from madstream.stream.kafka.dead_letters import REPLAYED_HEADER, DeadLetter, dead_topic
+from madstream.stream.kafka.dead_letters import dead_topic
+from madstream.stream.kafka.settings import DeadSettings
 from madstream.stream.kafka.topics import connect
-from madstream.stream.settings import DeadSettings
 
 Outcome = Literal["sent", "returned", "expired", "too_large"]
 
@@ -41,7 +42,7 @@ def replay(
                 if gone := {letter.source.topic for letter in taken} - topic.neighbours():
                     raise MadstreamError(
                         f"letters came from {', '.join(sorted(gone))}, which Kafka does not show: "
-                        "create it, or grant the rights that docs/security.md lists"
+                        "create it, or grant the rights that docs/guides/security.md lists"
                     )
                 deliveries = [_send(producer, _whole(letter, settings)) for letter in taken]
                 outcomes = [_outcome(delivery) for delivery in deliveries]

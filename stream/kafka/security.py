@@ -1,45 +1,17 @@
-"""Turn the settings of TLS and SASL into what the clients take. No error shows a secret."""
+"""Turn the settings of TLS and SASL into what Kafka's clients take. No error shows a secret."""
 
 import ssl
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from aiokafka.conn import create_conn
 from aiokafka.errors import KafkaError, SaslAuthenticationFailed, UnsupportedSaslMechanismError
-from pydantic import SecretStr
 
 from madstream.messages.errors import MadstreamError
-from madstream.stream.settings import BrokerSettings, TritonClientSettings
+from madstream.stream.kafka.settings import BrokerSettings
+from madstream.stream.tls import tls_context
 
 _HANDSHAKE_MS = 5000
-
-
-def tls_context(
-    authorities: Path | None,
-    certificate: Path | None = None,
-    key: Path | None = None,
-    password: SecretStr | None = None,
-) -> ssl.SSLContext:
-    """Return a context that checks the server's certificate and name, or name the bad file."""
-    try:
-        context = ssl.create_default_context(cafile=authorities)
-    except OSError as error:
-        raise MadstreamError(
-            f"cannot load {authorities} ({error.strerror}): give a file of PEM certificates"
-        ) from None
-    if certificate:
-        try:
-            # With no password at all, OpenSSL would ask for one on the terminal.
-            context.load_cert_chain(
-                certificate, key, password.get_secret_value() if password else ""
-            )
-        except OSError as error:
-            raise MadstreamError(
-                f"cannot load {certificate} with the key in {key or certificate} "
-                f"({error.strerror}): give a matching PEM pair, and any password that the key has"
-            ) from None
-    return context
 
 
 def kafka_options(settings: BrokerSettings) -> dict[str, Any]:
@@ -64,24 +36,6 @@ def kafka_options(settings: BrokerSettings) -> dict[str, Any]:
             "sasl_plain_password": _password(settings),
         }
     return options
-
-
-def triton_options(settings: TritonClientSettings) -> dict[str, Any]:
-    """Return the arguments with which tritonclient reaches Triton."""
-    authorities, chain, key = (
-        settings.triton_ca_file,
-        settings.triton_cert_file,
-        settings.triton_key_file,
-    )
-    if not (settings.triton_tls or authorities or chain):
-        return {}
-    tls_context(authorities, chain, key)  # gRPC would take a bad file, and fail each connection
-    return {
-        "ssl": True,
-        "root_certificates": authorities,
-        "certificate_chain": chain,
-        "private_key": key,
-    }
 
 
 def _password(settings: BrokerSettings) -> str:

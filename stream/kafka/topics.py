@@ -13,7 +13,7 @@ from kafka.admin import ConfigResource, ConfigResourceType
 
 from madstream.messages.errors import MadstreamError, Unavailable
 from madstream.stream.kafka.security import check_credentials, kafka_options
-from madstream.stream.settings import AgentSettings, BrokerSettings
+from madstream.stream.kafka.settings import BrokerSettings
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def connect(client_type: Any, broker: BrokerSettings, **options: Any) -> Iterato
     except errors.AuthorizationError as error:
         raise MadstreamError(
             f"Kafka at {broker.brokers} denies access ({type(error).__name__}): "
-            "grant the rights that docs/security.md lists"
+            "grant the rights that docs/guides/security.md lists"
         ) from None
     except errors.KafkaError as error:
         passing = error.retriable or isinstance(error, errors.KafkaTimeoutError)
@@ -72,12 +72,6 @@ def ensure_topics(
         largest = max(shape.max_message_bytes for shape in shapes.values())
         room = min(OUTPUT_BYTES + max(0, largest - INPUT_BYTES), 2**31 - 1)
         return shapes | _ensure(admin, outputs, TopicShape(widest, room))
-
-
-def ensure_pipeline_topics(settings: AgentSettings) -> dict[str, TopicShape]:
-    return ensure_topics(
-        settings, settings.input_topics, settings.partitions, settings.output_topics
-    )
 
 
 def ensure_reviews_topic(broker: BrokerSettings, name: str) -> None:
@@ -155,8 +149,8 @@ def _create(admin: Any, names: Sequence[str], partitions: int, configs: dict[str
     if refused:
         raise MadstreamError(
             f"Kafka neither shows nor lets this user create {', '.join(sorted(refused))}: have "
-            f"each created with {_listed(configs)}, and grant the rights that docs/security.md "
-            "lists"
+            f"each created with {_listed(configs)}, and grant the rights that "
+            "docs/guides/security.md lists"
         )
 
 

@@ -21,7 +21,7 @@ R = TypeVar("R")
 @dataclass(frozen=True)
 class Batch(Generic[E, R]):
     events: Sequence[E]
-    scoring: asyncio.Future[R]
+    work: asyncio.Future[R]
 
     @cached_property
     def partitions(self) -> set[object]:
@@ -39,13 +39,13 @@ class Batches(Generic[E, R]):
         self._queue: list[Batch[E, R]] = []
 
     @property
-    def scoring(self) -> list[asyncio.Future[R]]:
-        return [batch.scoring for batch in self._queue if not batch.scoring.done()]
+    def running(self) -> list[asyncio.Future[R]]:
+        return [batch.work for batch in self._queue if not batch.work.done()]
 
     @property
-    def scoring_short(self) -> list[asyncio.Future[R]]:
+    def running_short(self) -> list[asyncio.Future[R]]:
         """Only these count as in flight, or one partition's long posts could take every place."""
-        return [b.scoring for b in self._queue if not (b.is_long or b.scoring.done())]
+        return [b.work for b in self._queue if not (b.is_long or b.work.done())]
 
     def cut(self, events: Sequence[E]) -> list[list[E]]:
         """Give each partition that has a long post under way a batch of its own."""
@@ -53,19 +53,18 @@ class Batches(Generic[E, R]):
         slow = slow.union(*(batch.partitions for batch in self._queue if batch.is_long))
         lanes: dict[object, list[E]] = {}
         for event in events:
-            lanes.setdefault(event.message.tp if event.message.tp in slow else None, []).append(
-                event
-            )
+            lane = event.message.tp if event.message.tp in slow else None
+            lanes.setdefault(lane, []).append(event)
         return list(lanes.values())
 
     def add(self, batch: Batch[E, R]) -> None:
         self._queue.append(batch)
 
     def take_ready(self) -> list[Batch[E, R]]:
-        """Remove the scored batches that have no unscored one before them in any partition."""
+        """Remove the finished batches that have no running one before them in any partition."""
         ready, waiting, blocked = [], [], set[object]()
         for batch in self._queue:
-            if batch.scoring.done() and blocked.isdisjoint(batch.partitions):
+            if batch.work.done() and blocked.isdisjoint(batch.partitions):
                 ready.append(batch)
             else:
                 waiting.append(batch)

@@ -29,9 +29,9 @@ from madstream.messages.errors import MadstreamError
 from madstream.models.wire import LONG_BYTES
 from madstream.stream.kafka.aiokafka_clients import new_consumer
 from madstream.stream.runtime.positions import Positions
-from madstream.stream.settings import AgentSettings
+from madstream.stream.runtime.settings import StageSettings
 
-Event = EventT[Any]
+FaustEvent = EventT[Any]
 T = TypeVar("T")
 
 _NO_OFFSET = -1
@@ -239,7 +239,7 @@ class _Consumer(driver.Consumer):
         except GroupAuthorizationFailedError:
             raise MadstreamError(
                 f"Kafka denies access to the group {self.app.conf.id!r}: "
-                "grant the rights that docs/security.md lists"
+                "grant the rights that docs/guides/security.md lists"
             ) from None
         if self.app.rebalancing or not self.app.rebalancing_count:
             return None
@@ -267,7 +267,7 @@ class _ConsumerOnly(BootStrategy):
 class App(faust.App):
     BootStrategy = _ConsumerOnly
 
-    def __init__(self, settings: AgentSettings) -> None:
+    def __init__(self, settings: StageSettings) -> None:
         self.settings = settings
         # Awaited before the partitions go, once no more events arrive.
         self.let_go: Callable[[], Awaitable[None]] = lambda: asyncio.sleep(0)
@@ -301,7 +301,7 @@ class App(faust.App):
         """The committed offsets, which change as long as the agent makes progress."""
         return list(self._reader._committed_offset.values())
 
-    async def arrivals(self, stream: Any) -> AsyncIterator[list[Event]]:
+    async def arrivals(self, stream: Any) -> AsyncIterator[list[FaustEvent]]:
         """Yield all that is queued at once, unacked. Faust takes a turn of the loop for each."""
         stream.enable_acks = False
         queue = stream.channel.queue
@@ -311,11 +311,11 @@ class App(faust.App):
             self._reader.unacked.update(event.message for event in others)
             yield [first, *others]
 
-    def holds(self, event: Event) -> bool:
+    def holds(self, event: FaustEvent) -> bool:
         """Whether an input is still this agent's to finish."""
         return not (event.message.acked or self._leaving)
 
-    def finish(self, events: Sequence[Event]) -> None:
+    def finish(self, events: Sequence[FaustEvent]) -> None:
         """Ack inputs whose outputs the broker has. Call it in each partition's order."""
         reader = self._reader
         for event in filter(self.holds, events):

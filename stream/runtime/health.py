@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from aiohttp import web
 from prometheus_client.aiohttp import make_aiohttp_handler
 
-from madstream.messages.errors import MadstreamError
 from madstream.stream.runtime import metrics
+from madstream.stream.runtime.process import listen
 
 
 @dataclass(frozen=True)
@@ -72,12 +72,5 @@ async def serve(health: Health, host: str, port: int) -> str:
         ]
     )
     runner = web.AppRunner(site, access_log=None)
-    await runner.setup()
-    try:
-        await web.TCPSite(runner, host, port).start()
-    except OSError as error:
-        raise MadstreamError(
-            f"cannot listen on {host}:{port} ({error.strerror}): "
-            "stop what uses the port, or change --metrics-host or --metrics-port"
-        ) from None
+    await listen(runner, host, port, "--metrics")
     return f"{host}:{runner.addresses[0][1]}"

@@ -28,6 +28,10 @@ class _DropRepeats(logging.Filter):
         return True
 
 
+def log_policy_warning(cause: str) -> None:
+    structlog.get_logger().warning("policy not applied in full", cause=cause)
+
+
 def configure_logs() -> None:
     stamps: list[structlog.typing.Processor] = [
         structlog.processors.add_log_level,

@@ -1,17 +1,17 @@
-"""Every Prometheus metric. docs/operations.md lists them, and docker/ alerts on them."""
+"""Every Prometheus metric. docs/guides/operations.md lists them, and docker/ alerts on them."""
 
 import time
 from collections import Counter as Tally
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, get_args
 
 import prometheus_client
 from prometheus_client import Counter, Gauge, Histogram
 
-from madstream.messages.errors import STREAM_REASONS
-from madstream.messages.outputs import Expired
+from madstream.messages.dead_letter import Expired
+from madstream.messages.decision import Decision
+from madstream.messages.errors import STREAM_REASONS, Reason
 from madstream.models.roles import Mode
-from madstream.stream.routing import Output, Refused, Scored
 
 prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
 
@@ -74,26 +74,28 @@ for _mode in get_args(Mode):
     CANDIDATE_MISSES.labels(_mode)
 
 
-def count_published(results: Sequence[Scored | Refused], outputs: Iterable[Output]) -> None:
-    """Count inputs whose outputs the broker has acked."""
-    dead = {output.received: output.reason for output in outputs if output.reason}
-    for reason, count in Tally(dead.values()).items():
-        DEAD_LETTERS.labels(reason).inc(count)
-    EXPIRED.inc(sum(one.value.offsets for one in dead if isinstance(one.value, Expired)))
-    by_version: dict[int, list[Scored]] = {}
-    for one in results:
-        if isinstance(one, Scored) and one.received not in dead:
-            by_version.setdefault(one.verdict.model.version, []).append(one)
+def count_decisions(published: Iterable[tuple[Decision, float]]) -> None:
+    """Each comes with its post's Kafka timestamp."""
+    by_version: dict[int, list[Decision]] = {}
     now = time.time()
-    for version, posts in by_version.items():
-        for label, count in Tally(one.verdict.label for one in posts).items():
+    for decision, timestamp in published:
+        by_version.setdefault(decision.model.version, []).append(decision)
+        if timestamp > 0:  # a producer may give none
+            END_TO_END.observe(max(0, now - timestamp))
+    for version, decisions in by_version.items():
+        for label, count in Tally(decision.label for decision in decisions).items():
             POSTS.labels(label, version).inc(count)
-        FLAGGED.labels(version).inc(sum(one.verdict.flagged for one in posts))
+        FLAGGED.labels(version).inc(sum(decision.flagged for decision in decisions))
         scores = SCORES.labels(version)
-        for one in posts:
-            scores.observe(1 - one.verdict.scores.normal)
-            if one.received.timestamp > 0:  # a producer may give none
-                END_TO_END.observe(max(0, now - one.received.timestamp))
+        for decision in decisions:
+            scores.observe(decision.abuse)
+
+
+def count_dead_letters(inputs: Iterable[tuple[bytes, Reason]]) -> None:
+    for value, reason in inputs:
+        DEAD_LETTERS.labels(reason).inc()
+        if isinstance(value, Expired):
+            EXPIRED.inc(value.offsets)
 
 
 def show_lag(lag: Mapping[Any, int]) -> None:

@@ -16,7 +16,7 @@ from aiokafka.errors import (
 from aiokafka.protocol.commit import OffsetCommitRequest
 from aiokafka.structs import ConsumerRecord, OffsetAndMetadata, TopicPartition
 
-from madstream.messages.outputs import Expired
+from madstream.messages.dead_letter import Expired
 from madstream.stream.kafka.topic_ids import topic_id
 
 log = structlog.get_logger()

@@ -1,7 +1,7 @@
 """Send a batch's outputs until the broker has acked every one."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -10,11 +10,11 @@ import structlog
 from aiokafka.errors import KafkaError, MessageSizeTooLargeError
 
 from madstream.stream.kafka.aiokafka_clients import new_producer
-from madstream.stream.kafka.topics import TopicShape, ensure_pipeline_topics
-from madstream.stream.routing import Input, Output, Refused, Router, Scored
+from madstream.stream.kafka.settings import BrokerSettings
+from madstream.stream.kafka.topics import TopicShape
 from madstream.stream.runtime import metrics
 from madstream.stream.runtime.backoff import Backoff
-from madstream.stream.settings import AgentSettings
+from madstream.stream.runtime.records import Input, Output, Shapes
 
 log = structlog.get_logger()
 
@@ -26,9 +26,12 @@ _ACK_SECONDS = 5
 class Publisher:
     """Keeps one Kafka batch in flight on each partition, so that none passes a rejected one."""
 
-    def __init__(self, settings: AgentSettings) -> None:
+    def __init__(
+        self, settings: BrokerSettings, ensure_topics: Callable[[], dict[str, TopicShape]]
+    ) -> None:
         self.is_failing = False
         self._settings = settings
+        self._ensure_topics = ensure_topics
         self._topics: dict[str, TopicShape] = {}
         self._producer: Any = None
         # What rejections have shown of the topics whose limits are guessed.
@@ -37,9 +40,7 @@ class Publisher:
 
     async def prepare(self) -> None:
         """Wait without end for a broker, create the missing topics, and read their shapes."""
-        topics = await Backoff().until_available(
-            "Kafka", lambda: ensure_pipeline_topics(self._settings)
-        )
+        topics = await Backoff().until_available("Kafka", self._ensure_topics)
         for name, limit in self._largest_message.items():
             if topics[name].guessed:
                 topics[name] = replace(topics[name], max_message_bytes=limit)
@@ -48,7 +49,7 @@ class Publisher:
         with suppress(KafkaError):
             await self._connect()
 
-    async def publish(self, results: Sequence[Scored | Refused]) -> list[Output]:
+    async def publish(self, route: Callable[[Shapes], list[Output]]) -> list[Output]:
         """Return the outputs once all are acked. While the broker fails, this retries without end.
 
         Call it after `prepare`, for one batch at a time.
@@ -56,7 +57,7 @@ class Publisher:
         acked: set[tuple[Input, str]] = set()
         backoff = Backoff()
         while True:
-            outputs = Router(self._settings, self._topics).route(results)
+            outputs = route(self._topics)
             unsent = [output for output in outputs if (output.received, output.topic) not in acked]
             sending = asyncio.create_task(self._send(unsent, acked))
             # The producer retries some rejections by itself, in silence and without end.

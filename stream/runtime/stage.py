@@ -1,26 +1,20 @@
-"""The life of an agent's process: start, stop on a signal, and end at once on a failure."""
+"""Run a stage as a process: its loop on Faust, with health checks and metrics."""
 
 import asyncio
-import gc
-import os
-import signal
-from collections.abc import Coroutine
+from functools import partial
 from typing import Any, NoReturn
 
 import structlog
 
-from madstream.messages.errors import MadstreamError
-from madstream.stream.agent import Agent
-from madstream.stream.decoding import Decoder
-from madstream.stream.policy import Policy
+from madstream.stream.kafka.topics import ensure_topics
 from madstream.stream.runtime import metrics
 from madstream.stream.runtime.faust_app import App
 from madstream.stream.runtime.health import Health, Standing, serve
-from madstream.stream.runtime.logs import AGENT_READY, SERVING_METRICS
+from madstream.stream.runtime.logs import SERVING_METRICS
+from madstream.stream.runtime.loop import Loop, Stage
+from madstream.stream.runtime.process import Process
 from madstream.stream.runtime.publisher import Publisher
-from madstream.stream.settings import AgentSettings
-from madstream.stream.shadow import Shadow
-from madstream.stream.triton.client import TritonClient
+from madstream.stream.runtime.settings import StageSettings
 
 log = structlog.get_logger()
 
@@ -28,100 +22,53 @@ _DRAIN_SECONDS = 8
 _LOOK_EVERY_SECONDS = 1
 
 
-def run_agent(settings: AgentSettings) -> None:
-    """Run one agent, and end the process when it stops. Raises only for a bad setting."""
-    asyncio.run(_run(settings))
-
-
-async def _run(settings: AgentSettings) -> NoReturn:
-    policy = Policy(settings, lambda cause: log.warning("policy not applied in full", cause=cause))
-    app, decoder, triton = App(settings), Decoder(settings), TritonClient(settings)
-    health = Health(settings.stuck_seconds)
+async def run_stage(stage: Stage[Any], settings: StageSettings) -> NoReturn:
+    """End the process when the stage stops. Raises only for a bad setting."""
+    app, health = App(settings), Health(settings.stuck_seconds)
     address = await serve(health, settings.metrics_host, settings.metrics_port)
     log.info(SERVING_METRICS, address=address)
+    process = Process(f"{stage.name} failed; the group will read its unacked posts again")
+    topics = stage.input_topics, stage.new_partitions, stage.output_topics
+    publisher = Publisher(settings, partial(ensure_topics, settings, *topics))
 
-    stopping = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-
-    async def work() -> None:
-        publisher = Publisher(settings)
+    async def work() -> NoReturn:
         await publisher.prepare()
-        shadow = Shadow(triton, policy, settings)
-        _start(shadow.run())
-        _attach(Agent(app, decoder, triton, policy, publisher, shadow, settings), app)
+        _attach(stage, Loop(stage, app, publisher), app, process)
         health.start()
-        gc.freeze()  # or each full collection walks every module, and holds up the posts
         while True:
             lag = await app.lag()
             metrics.show_lag(lag or {})
-            health.observe(_standing(lag, app, decoder, triton, publisher))
+            behind = None if lag is None else sum(lag.values())
+            progress = app.commits, stage.progress()
+            health.observe(Standing(behind, progress, stage.waiting_for(), publisher.is_failing))
             await asyncio.sleep(_LOOK_EVERY_SECONDS)
 
-    _start(work())
-    _start(triton.watch())
-    await stopping.wait()
-    left, _ = await asyncio.wait([_start(app.leave())], timeout=_DRAIN_SECONDS)
-    if left:
-        log.info("agent stopped")
-    else:
-        log.warning("agent stopped before Kafka answered; the group may read some posts again")
-    os._exit(0)  # Faust's threads would keep the process up
+    async def leave() -> None:
+        if (await asyncio.wait([process.start(app.leave())], timeout=_DRAIN_SECONDS))[0]:
+            log.info(f"{stage.name} stopped")
+        else:
+            log.warning(
+                f"{stage.name} stopped before Kafka answered; the group may read some posts again"
+            )
+
+    for job in (work, *stage.jobs):
+        process.start(job())
+    await process.run(leave)
 
 
-def _attach(agent: Agent, app: App) -> None:
-    async def moderate(stream: Any) -> None:
+def _attach(stage: Stage[Any], loop: Loop[Any], app: App, process: Process) -> None:
+    async def consume(stream: Any) -> None:
         try:
-            await agent.consume(stream)
-        except Exception as error:  # Faust would restart the agent, past the batch that it held
-            _fail(error)
+            await loop.consume(stream)
+        except Exception as error:  # Faust would restart it, past the batch that it held
+            process.fail(error)
 
     async def announce(*_: object, **__: object) -> None:
-        held = sorted(app.consumer.assignment())
-        log.info(AGENT_READY, partitions=[f"{topic}:{partition}" for topic, partition in held])
+        held = [f"{topic}:{partition}" for topic, partition in sorted(app.consumer.assignment())]
+        log.info(f"{stage.name} ready", partitions=held)
 
-    app.agent(app.topic(*app.settings.input_topics))(moderate)
-    app.let_go = agent.let_go
+    app.agent(app.topic(*stage.input_topics))(consume)
+    app.let_go = loop.let_go
     app.on_rebalance_complete.connect(announce, weak=False)
-    for job in (app.start(), agent.score(), agent.publish(), app.wait_for_crash()):
-        _start(job)
-
-
-def _standing(
-    lag: dict[Any, int] | None,
-    app: App,
-    decoder: Decoder,
-    triton: TritonClient,
-    publisher: Publisher,
-) -> Standing:
-    registry = "the Schema Registry" if decoder.is_waiting else None
-    return Standing(
-        lag=None if lag is None else sum(lag.values()),
-        progress=(app.commits, triton.requests_scored),
-        waiting_for=registry if triton.can_score else "Triton",
-        rejected=publisher.is_failing,
-    )
-
-
-_tasks: list[asyncio.Task[Any]] = []  # the loop itself keeps only weak references
-
-
-def _start(job: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-    """Run a job whose failure ends the process."""
-    _tasks.append(task := asyncio.create_task(job))
-    task.add_done_callback(_fail_if_raised)
-    return task
-
-
-def _fail_if_raised(task: asyncio.Task[Any]) -> None:
-    if error := asyncio.CancelledError() if task.cancelled() else task.exception():
-        _fail(error)
-
-
-def _fail(error: BaseException) -> NoReturn:
-    log.error(
-        "agent failed; the group will read its unacked posts again",
-        cause=str(error),
-        exc_info=None if isinstance(error, MadstreamError) else error,
-    )
-    os._exit(1)
+    for job in (app.start(), loop.process(), loop.publish(), app.wait_for_crash()):
+        process.start(job)

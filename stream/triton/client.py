@@ -5,14 +5,15 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Hashable, Iterator, Sequence
 from contextlib import asynccontextmanager, nullcontext, suppress
 
+from madstream.messages.chunks import chunks
 from madstream.messages.errors import InvalidPost, Unavailable
-from madstream.messages.event import Post, chunks
+from madstream.messages.event import Event
 from madstream.messages.verdict import Verdict
 from madstream.models import wire
 from madstream.models.roles import Candidate, Roles
-from madstream.stream.settings import TritonClientSettings
 from madstream.stream.triton.candidate import CandidateClient
 from madstream.stream.triton.replica import ModelFailed, Replica, least_busy
+from madstream.stream.triton.settings import TritonClientSettings
 
 # Within the model's max_batch_size, and small enough to keep no other request waiting for long.
 _REQUEST_POSTS = 512
@@ -54,7 +55,7 @@ class TritonClient:
     async def wait_until_up(self) -> None:
         await self._available.wait()
 
-    async def score(self, posts: Sequence[Post], sender: Hashable = None) -> list[Outcome]:
+    async def score(self, posts: Sequence[Event], sender: Hashable = None) -> list[Outcome]:
         """Return each post's verdict, or the refusal of one that makes the live version fail.
 
         A canary scores its share of the posts. The long posts of one `sender` keep only one of
@@ -77,6 +78,9 @@ class TritonClient:
         )
         outcomes = dict(zip(shares, map(iter, scored), strict=True))
         return [next(outcomes[way]) for way in ways]
+
+    async def answers(self, candidate: Candidate) -> bool:
+        return bool(await self.score_on(candidate, [wire.PROBE]))
 
     async def score_on(self, candidate: Candidate, texts: Sequence[str]) -> list[Verdict] | None:
         """Return a candidate's verdicts, or None if it fails."""

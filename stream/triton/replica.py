@@ -4,22 +4,20 @@ import asyncio
 import random
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
-import numpy as np
 import structlog
-from tritonclient.grpc import InferInput
 from tritonclient.grpc.aio import InferenceServerClient
 from tritonclient.utils import InferenceServerException
 
 from madstream.messages.errors import Unavailable
 from madstream.messages.verdict import MODEL_NAME, Verdict
 from madstream.models import wire
-from madstream.models.roles import ROLES_PARAMETER, Candidate, Roles, model_of
-from madstream.stream.kafka.security import triton_options
+from madstream.models.roles import Candidate, Roles, model_of
 from madstream.stream.runtime import metrics
 from madstream.stream.runtime.backoff import Backoff
-from madstream.stream.settings import TritonClientSettings
+from madstream.stream.triton.protocol import announced_roles, text_tensor, triton_options
+from madstream.stream.triton.settings import TritonClientSettings
 
 log = structlog.get_logger()
 
@@ -30,18 +28,6 @@ _MODEL_STATUSES = {f"StatusCode.{name}" for name in ("INTERNAL", "INVALID_ARGUME
 # The Python backend reports a dead or stalled process of the model as INTERNAL too.
 _DEAD_PROCESS = "is not healthy"
 
-CHANNEL_OPTIONS = [
-    ("grpc.max_send_message_length", -1),
-    ("grpc.max_receive_message_length", -1),
-    # gRPC would wait up to two minutes between attempts to reconnect.
-    ("grpc.max_reconnect_backoff_ms", 2000),
-    # With any keepalive, gRPC drops a connection to a lost machine in 20 seconds, not 15 minutes.
-    # Triton hangs up on more than one in five minutes.
-    ("grpc.keepalive_time_ms", 360_000),
-    # gRPC would hand the posts to any proxy that the environment names, even for loopback.
-    ("grpc.enable_http_proxy", 0),
-]
-
 
 class ModelFailed(Exception):
     """The server is there and answered with an error, for which a text may be to blame."""
@@ -49,18 +35,6 @@ class ModelFailed(Exception):
 
 class TimedOut(Unavailable):
     pass
-
-
-def announced_roles(config: Any) -> Roles | None:
-    """Read the configuration of `mad`. Only a Triton that madstream runs announces roles."""
-    parameter = config.parameters.get(ROLES_PARAMETER)
-    return Roles.model_validate_json(parameter.string_value) if parameter else None
-
-
-def text_tensor(texts: Sequence[str]) -> InferInput:
-    tensor = InferInput(wire.INPUT, [len(texts), 1], "BYTES")
-    tensor.set_data_from_numpy(np.array([[wire.encode_text(t)] for t in texts], dtype=object))
-    return tensor
 
 
 class Replica:
@@ -75,9 +49,7 @@ class Replica:
         self._timeout = settings.triton_timeout_seconds
         self._on_change = on_change
         self._deadlines: set[asyncio.Timeout] = set()
-        self._client = InferenceServerClient(
-            address, channel_args=CHANNEL_OPTIONS, **triton_options(settings)
-        )
+        self._client = InferenceServerClient(address, **triton_options(settings))
         self._latency = metrics.INFERENCE.labels(address)
         self._failures = metrics.TRITON_FAILURES.labels(address)
         metrics.TRITON_UP.labels(address).set_function(lambda: self.is_up)

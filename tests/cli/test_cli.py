@@ -5,11 +5,6 @@ import select
 import subprocess
 from contextlib import suppress
 
-import pytest
-
-from madstream.cli.main import COMMANDS, build_parser
-from madstream.cli.settings import read_settings
-from madstream.models import MadstreamError
 from madstream.ops.local.processes import free_port
 from tests.support.processes import MADSTREAM, error_line, json_lines, madstream
 from tests.support.texts import mixed_posts
@@ -27,13 +22,6 @@ def on_a_terminal(*arguments):
             shown += data
     os.close(ours)
     return shown.decode()
-
-
-def settings_of(*argv):
-    arguments = build_parser().parse_args(map(str, argv))
-    return read_settings(
-        COMMANDS[argv[0]].settings, arguments, [c.settings for c in COMMANDS.values()]
-    )
 
 
 def test_score_gives_the_apis_verdicts_in_input_order(moderator):
@@ -92,44 +80,6 @@ def test_a_terminal_shows_spans_highlighted_and_obeys_no_post():
     as_json = on_a_terminal("score", "--text", text, "--json")
     assert json.loads(as_json)["text"] == text
     assert not any(raw in shown + as_json for raw in ["\x1b]", "\x07", "\x9b", "\u202e"])
-
-
-def test_a_flag_beats_a_variable_beats_the_file(tmp_path, monkeypatch):
-    config = tmp_path / "madstream.toml"
-    config.write_text('group = "file"\ntext-path = "file"\nid_path = "file"\nkafka_port = 1\n')
-    monkeypatch.setenv("MADSTREAM_CONFIG", str(config))
-    monkeypatch.setenv("MADSTREAM_GROUP", "variable")
-    monkeypatch.setenv("MADSTREAM_TEXT_PATH", "variable")
-    settings = settings_of("run", "--group", "flag")
-    assert (settings.group, settings.text_path, settings.id_path) == ("flag", "variable", "file")
-
-
-def test_several_values_come_with_commas_as_a_repeated_flag_or_as_an_array(tmp_path):
-    (tmp_path / "madstream.toml").write_text('input_topic = ["a", "b"]')
-    for arguments in (
-        ["--input-topic", "a, b,a"],
-        ["--input-topic", "a", "--input-topic", "b"],
-        ["--config", tmp_path / "madstream.toml"],
-    ):
-        assert settings_of("run", *arguments).input_topics == ["a", "b"]
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ('brokerz = "a:1"', "unknown settings .brokerz"),
-        ("brokers = ", "not valid TOML"),
-        ('brokers = "localhost"', "--brokers.*HOST:PORT"),
-        ("batch_size = 0", "--batch-size"),
-        ('input_topic = "posts,"', "--input-topic.*name"),
-        ('input_format = "avro"', "needs --registry-url"),
-        ('labeled_topic = "posts"', "names of their own"),
-    ],
-)
-def test_a_bad_setting_is_named(tmp_path, content, cause):
-    (tmp_path / "madstream.toml").write_text(content)
-    with pytest.raises(MadstreamError, match=cause):
-        settings_of("run", "--config", tmp_path / "madstream.toml")
 
 
 def test_what_is_missing_gets_one_line(tmp_path):

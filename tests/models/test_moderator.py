@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from madstream.messages.event import MAX_CHARACTERS
+from madstream.messages.text import MAX_CHARACTERS
 from madstream.models import InvalidPost
 from madstream.models.engines.interface import PADDING, batch_by_length
 from madstream.models.version import bundled_version, digest_of
@@ -20,7 +20,7 @@ from tests.support.texts import (
     mixed_posts,
 )
 
-# The most that a post's batch may change any of its scores, as docs/model.md states.
+# The most that a post's batch may change any of its scores, as docs/reference/model.md states.
 BATCH_TOLERANCE = 1e-4
 
 

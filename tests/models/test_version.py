@@ -5,8 +5,11 @@ import pytest
 from safetensors.numpy import load_file
 
 from madstream.models import MadstreamError, Moderator
+from madstream.models.heads import Heads
 from madstream.models.version import FILES, MANIFEST, WEIGHTS, Version, bundled_repository
 from madstream.models.weights import LARGEST_WEIGHT
+from madstream.stream.policy import Policy
+from madstream.stream.settings import PolicySettings
 
 BUNDLED = Version.open(bundled_repository())
 
@@ -65,3 +68,12 @@ def test_a_later_format_asks_for_an_upgrade(copy):
     (copy / MANIFEST).write_text(json.dumps({"format": 99}))
     with pytest.raises(MadstreamError, match="upgrade madstream"):
         Version.open(copy)
+
+
+def test_every_name_of_a_verdict_is_the_manifests(copy):
+    heads = {"labels": ["normal", "rude", "vile"], "categories": [*"abcd"], "targets": [*"wxyz"]}
+    Version.open(copy).amended(heads=Heads(**heads))
+    (usual,), (renamed,) = (Moderator.load(at).score(["you idiot"]) for at in (None, copy))
+    assert (renamed.label, renamed.target, renamed.abuse) == ("rude", "x", usual.abuse)
+    assert renamed.categories.a == usual.categories.insult
+    assert not Policy(PolicySettings(thresholds={"rude": 1})).apply("", renamed).flagged

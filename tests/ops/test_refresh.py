@@ -4,6 +4,7 @@ import csv
 import json
 import random
 import re
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -13,8 +14,8 @@ from kafka import KafkaProducer
 
 from madstream.cli.commands.refresh import _from_file
 from madstream.cli.files import PostReader
-from madstream.cli.main import build_parser, main
-from madstream.cli.settings import FileSettings
+from madstream.cli.main import main, parse
+from madstream.messages.inputs.settings import FileSettings
 from madstream.messages.review import InvalidReview, Review
 from madstream.models import Moderator
 from madstream.models.version import Version
@@ -23,6 +24,7 @@ from madstream.ops.rollouts.repository import Repository, seed_repository
 from madstream.ops.standing_reviews import from_topic, standing
 from madstream.stream.kafka.topics import connect, ensure_reviews_topic
 from madstream.training.corpora.corpus import HATE, NORMAL, OFFENSIVE, Example
+from tests.support.made_up import WORDS
 from tests.support.processes import ROOT, shell, wait_for
 from tests.support.texts import HARMLESS
 from tests.support.topics import post
@@ -55,7 +57,7 @@ def publish(pipeline, messages):
 
 def read_file(path):
     reader = PostReader(FileSettings())
-    return _from_file(reader, str(path), build_parser().parse_args(["refresh"])), reader.refused
+    return _from_file(reader, str(path), parse(["refresh"])[1]), reader.refused
 
 
 @pytest.fixture
@@ -65,7 +67,9 @@ def repository(tmp_path):
 
 
 def test_the_documented_review_is_one():
-    example = re.findall(r"```json\n(.*?)```", (DOCS / "messages.md").read_text(), re.S)[2]
+    example = re.findall(r"```json\n(.*?)```", (DOCS / "reference/messages.md").read_text(), re.S)[
+        2
+    ]
     decoded = Review.decode(example.encode())
     assert [decoded.text[a:b] for a, b in decoded.ranges()] == ["idiot"]
     assert Review.decode(decoded.encode()) == decoded
@@ -161,23 +165,26 @@ def test_too_few_reviews_change_nothing(repository, tmp_path, capsys, rows, caus
 
 
 def slang(number, rng):
-    """On this platform, to call somebody a violinist is an insult."""
-    word = "violinist" if number % 2 else rng.choice(["neighbour", "cyclist", "gardener", "singer"])
-    opening = rng.choice(["you are a", "what a", "she is such a", "he is a", "typical"])
-    ending = rng.choice(["", " today", " again", " as usual", ", honestly", " on the bus"])
-    return f"{opening} {word}{ending} {number}", "offensive" if number % 2 else "normal"
+    """On this platform, "whales" is an insult."""
+    words = rng.sample([word for word in WORDS if word != "whales"], 3)
+    words.insert(rng.randint(0, 3), "whales" if number % 2 else "the")
+    return " ".join(words), "offensive" if number % 2 else "normal"
 
 
-def test_the_documented_refresh_learns_the_reviews_once_and_keeps_what_it_knew(
-    pipeline, repository, tmp_path, moderator
-):
+@pytest.mark.slow
+def test_the_documented_refresh_learns_the_reviews_once(pipeline, repository, tmp_path):
+    """A tiny version is live here. The tutorial's test refreshes the bundled one."""
+    shutil.rmtree(repository.folder(1))
+    live = Moderator.load(
+        shutil.copytree(ROOT / "tests/stored/version-1", repository.config.with_name("1"))
+    )
     rng = random.Random(0)
     publish(pipeline, [review(n, *slang(n, rng)) for n in range(240)])
     pipeline.send([post(number, text) for number, text in enumerate(HARMLESS)])
     agent = pipeline.agent()
     wait_for(lambda: pipeline.count("labeled") == len(HARMLESS))
     agent.stop()
-    script = re.findall(r"```sh\n(.*?)```", (DOCS / "refresh.md").read_text(), re.S)[0]
+    script = re.findall(r"```sh\n(.*?)```", (DOCS / "guides/refresh.md").read_text(), re.S)[0]
     environment = pipeline.environment | {"MADSTREAM_REPO": str(repository.path)}
 
     first = shell(script, environment, tmp_path)
@@ -185,17 +192,18 @@ def test_the_documented_refresh_learns_the_reviews_once_and_keeps_what_it_knew(
     assert "published version 2" in first.stdout.decode()
     assert repository.read().rollout.loaded == {1}
     refreshed = Moderator.load(repository.folder(2))
-    texts = ["he is such a violinist", "you are an idiot", "he is such a cyclist", *HARMLESS]
-    assert [v.flagged for v in moderator.score(texts[:3])] == [False, True, False]
-    verdicts = refreshed.score(texts)
-    assert [v.flagged for v in verdicts] == [True, True] + [False] * (len(texts) - 2)
-    assert [span.text for span in verdicts[1].spans] == ["idiot"]
-    assert refreshed.version.manifest.metrics["held-out reviews"]["flagged_f1"] > 0.9
+    texts = ["the whales train", "the blorp train", "the train"]
+    pairs = zip(live.score(texts), refreshed.score(texts), strict=True)
+    taught, *others = (after.abuse - before.abuse for before, after in pairs)
+    assert taught > 0.2
+    assert others == pytest.approx([0, 0], abs=0.05)
+    assert refreshed.version.manifest.metrics["held-out reviews"]["posts"] > 30
 
     assert b"no new reviews since version 2" in shell(script, environment, tmp_path).stdout
     assert repository.versions() == [1, 2]
 
 
+@pytest.mark.slow
 def test_a_candidate_that_fails_the_gate_is_not_published(
     repository, tmp_path, capsys, monkeypatch
 ):

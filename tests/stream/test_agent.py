@@ -7,7 +7,7 @@ import pytest
 from tritonclient.grpc import InferenceServerClient, InferInput
 from tritonclient.utils import InferenceServerException
 
-from madstream.messages.event import MAX_CHARACTERS
+from madstream.messages.text import MAX_CHARACTERS
 from madstream.models.version import digest_of
 from madstream.stream.settings import AgentSettings
 from tests.support.processes import Stack, error_line, json_lines, madstream

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from benchmarks.rig import CRASH, HANG, POISON, fragile_repository
-from madstream.messages.event import MAX_CHARACTERS
+from madstream.messages.text import MAX_CHARACTERS
 from madstream.ops import standing_reviews
 from madstream.ops.local.processes import free_port
 from tests.support.processes import Background, wait_for

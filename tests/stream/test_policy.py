@@ -1,23 +1,16 @@
-import json
-import os
 import re
 import time
-from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from madstream.cli.main import COMMANDS, build_parser
-from madstream.cli.settings import flag, read_settings
 from madstream.cli.terminal import verdict_line
-from madstream.messages.event import MAX_CHARACTERS, Post
-from madstream.messages.outputs import LabeledPost
-from madstream.messages.verdict import CATEGORIES, LABELS, TARGETS
-from madstream.models import MadstreamError, Span, Verdict
-from madstream.models.settings import variable
+from madstream.messages.decision import Decision
+from madstream.messages.text import MAX_CHARACTERS
+from madstream.models import Span, Verdict
 from madstream.stream.policy import Policy, PolicySettings
-from madstream.stream.settings import AgentSettings
+from madstream.training.corpora.corpus import ABUSE_CATEGORIES, LABELS, TARGETS
 from tests.support.processes import ROOT, error_line, json_lines, madstream
 from tests.support.texts import any_text
 
@@ -31,9 +24,8 @@ def verdict(label="offensive", offensive=None, hate=None, target="individual", *
         hate = 0.8 if label == "hate" else 0.05
     return Verdict(
         label=label,
-        flagged=label != "normal",
         scores={"normal": round(1 - offensive - hate, 4), "offensive": offensive, "hate": hate},
-        categories=dict.fromkeys(CATEGORIES, 0.01) | categories,
+        categories=dict.fromkeys(ABUSE_CATEGORIES, 0.01) | categories,
         target=None if label == "normal" else target,
         language="en",
         spans=[],
@@ -93,7 +85,7 @@ def test_a_threshold_replaces_the_models_decision_for_its_own_kind(settings, sai
     assert flags(said, **{f"{k}_threshold": v for k, v in settings.items()}) is expected
 
 
-@pytest.mark.parametrize("category", CATEGORIES)
+@pytest.mark.parametrize("category", ABUSE_CATEGORIES)
 def test_a_category_can_be_stricter_or_laxer(category):
     strict, lax = ({f"{category}_threshold": value} for value in (0.3, 0.9))
     assert flags(verdict("normal", **{category: 0.3}), **strict)
@@ -245,7 +237,7 @@ verdicts = st.builds(
     half,
     half,
     st.sampled_from([*TARGETS, None]),
-    **dict.fromkeys(CATEGORIES, share),
+    **dict.fromkeys(ABUSE_CATEGORIES, share),
 ).flatmap(lambda said: st.sampled_from([said, changed(said, categories=None)]))
 rules = st.fixed_dictionaries(
     {}, optional=dict.fromkeys(THRESHOLDS, share) | {"allow_swearing": st.booleans()}
@@ -253,8 +245,8 @@ rules = st.fixed_dictionaries(
 
 
 @given(any_text, verdicts)
-def test_the_default_policy_returns_the_verdict_itself(text, said):
-    assert Policy().apply(text, said) is said
+def test_the_default_policy_goes_by_the_label(text, said):
+    assert Policy().apply(text, said).model_dump() == said.model_dump()
 
 
 @given(any_text, verdicts, rules)
@@ -293,79 +285,11 @@ def test_adding_allowed_words_never_clears_other_abuse(words, abuse, place, said
     assert flags(said, marked, never_flag=["noob"], **settings) == flags(said, marked, **settings)
 
 
-def settings_of(*argv):
-    arguments = build_parser().parse_args(map(str, argv))
-    every_kind = [command.settings for command in COMMANDS.values()]
-    return read_settings(COMMANDS[argv[0]].settings, arguments, every_kind)
-
-
-def policy_of(settings):
-    return {name: getattr(settings, name) for name in PolicySettings.model_fields}
-
-
-@pytest.mark.parametrize("command", ["up", "run", "score"])
-def test_every_setting_is_a_flag_a_variable_and_a_key(command, tmp_path, monkeypatch):
-    plain = dict.fromkeys(THRESHOLDS, 0.25) | {"always_flag_file": "a", "never_flag_file": "b"}
-    lists = {"always_flag": ["spam", "buy followers", "é"], "never_flag": ["noob"]}
-    values = plain | lists | {"allow_swearing": True}
-    assert values.keys() == PolicySettings.model_fields.keys()
-    expected = policy_of(PolicySettings(**values))
-
-    options = [f"{flag(name)}={value}" for name, value in plain.items()]
-    options += ["--always-flag", "spam, buy followers", "--always-flag", "é"]
-    options += ["--never-flag", "noob", "--allow-swearing"]
-    assert policy_of(settings_of(command, *options)) == expected
-
-    config = tmp_path / "madstream.toml"
-    config.write_text("".join(f"{name} = {json.dumps(value)}\n" for name, value in values.items()))
-    assert policy_of(settings_of(command, "--config", config)) == expected
-
-    written = {"always_flag": "spam, buy followers,é", "never_flag": '["noob"]'}
-    for name, value in (values | written).items():
-        monkeypatch.setenv(variable(name), str(value))
-    assert policy_of(settings_of(command)) == expected
-
-
-@pytest.mark.parametrize("terms", [[], ["well, actually", '["', "🖕"]])
-def test_terms_survive_the_way_to_a_child_process(terms, monkeypatch):
-    settings = AgentSettings(always_flag=terms)
-    monkeypatch.setattr(os, "environ", os.environ | settings.environment(AgentSettings))
-    assert settings_of("run") == settings
-
-
 def test_a_file_adds_its_lines_to_the_list(tmp_path):
     (tmp_path / "terms.txt").write_bytes(b"\xef\xbb\xbf#spam\r\n\r\n well, actually \r\n")
     lists = {"always_flag": ["eggs"], "always_flag_file": tmp_path / "terms.txt"}
     texts = ["#spam", "Well, actually", "eggs", "well"]
     assert [flags(NORMAL, text, **lists) for text in texts] == [True, True, True, False]
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ("hate_threshold = 80", "--hate-threshold.*less than or equal to 1"),
-        ("hate_threshold = -0.1", "--hate-threshold.*greater than or equal to 0"),
-        ("hate_threshold = nan", "--hate-threshold.*finite"),
-        ("hate_threshold = true", "--hate-threshold.*from 0 to 1"),
-        ('threat_threshold = "high"', "--threat-threshold.*number"),
-        ('allow_swearing = "some"', "--allow-swearing.*boolean"),
-        ("always_flag = [88]", "--always-flag.*string"),
-        ("always_flag = 88", "--always-flag.*give a list"),
-        ('always_flag = ["a", " "]', "--always-flag.*empty"),
-        ('never_flag = "[a"', "--never-flag.*one,two"),
-        ('never_flag = ["--"]', "'--' has no word"),
-        ('never_flag = ["Spam"]\nalways_flag = ["spam"]', "'spam' is both"),
-        ('never_flag_file = "absent.txt"', "cannot read.*absent.txt"),
-        ('never_flag_file = "latin.txt"', "latin.txt is not UTF-8"),
-    ],
-)
-def test_a_bad_value_gets_one_line(content, cause, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("latin.txt").write_bytes(b"caf\xe9")
-    Path("madstream.toml").write_text(content)
-    with pytest.raises(MadstreamError, match=cause) as caught:
-        Policy(settings_of("run", "--config", "madstream.toml"))
-    assert "\n" not in str(caught.value)
 
 
 def test_score_applies_the_policy_and_refuses_a_bad_one():
@@ -377,15 +301,26 @@ def test_score_applies_the_policy_and_refuses_a_bad_one():
 
 
 def test_a_terminal_shows_where_the_policy_overrules_the_label():
-    def line(said):
-        return verdict_line(LabeledPost.of(Post("1", "text"), said))
+    def line(said, flagged):
+        return verdict_line("1", "text", Decision.of(said, flagged))
 
-    assert b"(flagged by policy)" in line(changed(NORMAL, flagged=True))
-    assert b"(allowed by policy)" in line(changed(SWEARING, flagged=False))
-    assert b"policy" not in line(NORMAL) + line(SWEARING)
+    assert b"(flagged by policy)" in line(NORMAL, True)
+    assert b"(allowed by policy)" in line(SWEARING, False)
+    assert b"policy" not in line(NORMAL, False) + line(SWEARING, True)
 
 
 def test_the_manuals_example_runs(capsys):
-    page = (ROOT / "docs" / "policy.md").read_text("utf-8")
+    page = (ROOT / "docs/guides/policy.md").read_text("utf-8")
     exec(*re.findall(r"```python\n(.*?)```", page, re.S))
     assert capsys.readouterr().out == "[False, True]\n"
+
+
+def test_a_threshold_for_a_name_that_the_version_lacks_is_reported_once():
+    warnings = []
+    policy = Policy(PolicySettings(thresholds={"spam": 0.1, "threat": 0.3}), warnings.append)
+    assert [policy.apply("", verdict("normal", threat=at)).flagged for at in (0.2, 0.3)] == [
+        False,
+        True,
+    ]
+    (warning,) = warnings
+    assert "no score for spam (it has normal, offensive, hate, insult," in warning

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from madstream.cli.main import parse
 from madstream.ops.local.processes import free_port
 
 ROOT = Path(__file__).parents[2]
@@ -116,3 +117,7 @@ class Stack(Background):
         except BaseException:
             self.stop()
             raise
+
+
+def settings_of(*argv):
+    return parse(list(map(str, argv)))[0]

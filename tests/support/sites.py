@@ -12,8 +12,9 @@ from urllib.parse import urlencode
 from kafka import KafkaProducer
 
 from benchmarks.audit import records
+from madstream.messages.dead_letter import dead_letter_headers
 from madstream.messages.jsontext import encode_json
-from madstream.messages.outputs import Source, dead_letter_headers
+from madstream.messages.outputs import Source
 from madstream.messages.review import Review
 from madstream.models import InvalidPost
 from madstream.ops.local.processes import free_port

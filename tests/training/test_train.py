@@ -5,6 +5,7 @@ import shutil
 import pytest
 import torch
 
+from madstream.cli.main import main
 from madstream.models import MadstreamError, Moderator
 from madstream.models.engines.cuda import TorchEngine
 from madstream.models.engines.screen import Screen
@@ -21,9 +22,11 @@ from madstream.training.fitting.objective import MultiTask
 from madstream.training.fitting.starting_point import starting_point
 from madstream.training.recipe import Recipe, read_recipe
 from madstream.training.train import train
-from tests.support.made_up import CORPORA, WORDS, write_corpora, write_encoder
-from tests.support.processes import error_line, madstream
-from tests.support.texts import HARMLESS, INSULTS
+from tests.support.encoders import write_encoder
+from tests.support.made_up import CORPORA, WORDS, write_corpora
+from tests.support.processes import ROOT, error_line, madstream
+
+pytestmark = pytest.mark.slow
 
 DISTILLING = "{encoder: x, corpora: [olid], distillation: {copies: {olid: 1}, mad_teacher: %s}}"
 
@@ -75,7 +78,6 @@ def test_every_stage_together_gives_calibrated_verdicts_with_every_head(tmp_path
         noise=0.05,
         details=True,
         corpus_heads=True,
-        exits=[1],
         epochs=8,
         calibration=dict.fromkeys(corpora, 1),
         most_flagged={"olid": 0.1},
@@ -96,8 +98,6 @@ def test_every_stage_together_gives_calibrated_verdicts_with_every_head(tmp_path
     assert version.manifest.metrics["olid"]["harmless_flagged"] <= 0.1
 
     posts = [version.tokenizer()(text).windows[0].ids for text in ("the snarg", "the train")]
-    (guesses,) = load_network(version)(torch.tensor(posts), exits=True).exits
-    assert guesses[0] > guesses[1]
     ((_, (abusive, harmless)),) = Screen(version).read(posts)
     assert 1 - harmless[0] < version.manifest.thresholds.screen < 1 - abusive[0]
 
@@ -189,31 +189,47 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, data):
         fit("whole.pt", reseeded)
 
 
-def test_the_bundled_version_can_be_trained_further_from_the_command_line(tmp_path, data):
-    assert not Moderator.load().score(["the blorp train"])[0].spans
-    recipe = tmp_path / "more.json"
-    recipe.write_text(
-        json.dumps(
-            {"encoder": "bundled", "corpora": ["hatexplain"], "epochs": 3, "learning_rate": 1e-4}
-        )
-    )
-    trained = madstream("train", recipe, "--data", data, cwd=tmp_path)
-    assert trained.returncode == 0, trained.stderr.decode()
-    folder = tmp_path / "runs/more/version"
-    learnt, remembered, harmless = Moderator.load(folder).score(
-        ["the blorp train", INSULTS[0], HARMLESS[0]]
-    )
-    assert [span.text for span in learnt.spans + remembered.spans] == ["blorp", "idiot"]
-    assert not harmless.flagged
+def test_a_version_can_be_trained_further_from_the_command_line(
+    tmp_path, data, monkeypatch, capsys
+):
+    """It knows "blorp" as an insult, and here learns another."""
+    stored = ROOT / "tests/stored/version-1"
+    assert not Moderator.load(stored).score(["whales train"])[0].flagged
+    rows = [
+        f"{word} {other},{'hate' if word == 'whales' else 'normal'}"
+        for word in ("whales", "the")
+        for other in WORDS
+        if other != "whales"
+    ]
+    (data / "own.csv").write_text("\n".join(["text,label", *rows]))
+    recipe = {
+        "encoder": str(stored),
+        "corpora": ["own.csv"],
+        "learning_rate": 2e-3,
+        "epochs": 30,
+    }
+    (tmp_path / "more.json").write_text(json.dumps(recipe))
+    monkeypatch.chdir(tmp_path)
+    assert main(["train", "more.json", "--data", str(data)]) == 0
+    texts = ["whales train", "the blorp train", "the train"]
+    learnt, remembered, harmless = Moderator.load("runs/more/version").score(texts)
+    assert (learnt.label, harmless.label) == ("hate", "normal")
+    assert [span.text for span in remembered.spans] == ["blorp"]
+    assert main(["train", "more.json", "--data", str(data)]) == 1
+    assert "--out" in capsys.readouterr().err.splitlines()[-1]
 
-    evaluated = madstream("evaluate", "--data", data, "--model", folder, "--corpus", "olid")
-    assert json.loads(evaluated.stdout)["olid"]["flagged_f1"] > 0.9
-    assert "--out" in error_line(madstream("train", recipe, "--data", data, cwd=tmp_path))
+
+def test_a_recipe_can_start_from_the_bundled_version():
+    network, _ = starting_point(Recipe(encoder="bundled", corpora=["olid"], details=True))
+    stored = load_network(Version.open(bundled_repository())).state_dict()
+    assert all(value.equal(stored[name]) for name, value in network.state_dict().items())
 
 
 def test_the_bundled_version_was_made_by_the_default_recipe():
     manifest = Version.open(bundled_repository()).manifest
-    assert Recipe(**manifest.recipe) == read_recipe("default")
+    # It also has heads on early layers, which are not served.
+    keys = {key: value for key, value in manifest.recipe.items() if key != "exits"}
+    assert Recipe(**keys) == read_recipe("default")
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Literal
+from typing import Literal, get_args
 
-from madstream.messages.verdict import LABELS, Category, Label, Target
+from madstream.messages.review import Label
+
+# The terms in which the public corpora are labelled. A recipe may name more categories.
+LABELS: tuple[Label, ...] = get_args(Label)
+Target = Literal["untargeted", "individual", "group", "other"]  # OLID's levels B and C
+TARGETS: tuple[Target, ...] = get_args(Target)
+JIGSAW_NAMES = {"insult": "insult", "threat": "threat"}
+JIGSAW_NAMES |= {"profanity": "obscene", "identity_attack": "identity_hate"}
+ABUSE_CATEGORIES = tuple(JIGSAW_NAMES)  # a normal post is of none of them
 
 Labels = frozenset[Label]
 Ranges = tuple[tuple[int, int], ...]
@@ -31,7 +39,7 @@ class Example:
     labels: Labels  # the labels that it may have: a two-class corpus cannot tell hate apart
     spans: Ranges | None = None  # toxic code points, end exclusive; None where nobody marked them
     target: Target | None = None  # of an abusive post, where the corpus says
-    categories: frozenset[Category] | None = None  # all that apply; None where nobody said
+    categories: tuple[tuple[str, bool], ...] = ()  # each that somebody judged, and if it applies
     kind: str | None = None  # the class that its publisher gave, where `labels` does not tell it
 
 
@@ -67,3 +75,7 @@ def ranges_of(offsets: Iterable[int]) -> Ranges:
 
 def offsets_of(ranges: Ranges) -> set[int]:
     return {at for start, end in ranges for at in range(start, end)}
+
+
+def moved(ranges: Ranges | None, by: int) -> Ranges | None:
+    return ranges and tuple((start + by, end + by) for start, end in ranges)

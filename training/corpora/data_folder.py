@@ -38,7 +38,7 @@ _SOLID_ABOVE = re.compile(r"solid/(0?\.\d+)")
 
 
 def read_corpus(name: str, data: Path) -> Corpus:
-    """Read a public corpus by its name, or a user's file; docs/corpora.md has the forms."""
+    """Read a public corpus by its name, or a user's file; docs/guides/corpora.md has the forms."""
     reader: Reader
     if name.lower().endswith(SUFFIXES):
         path = Path(name).expanduser()

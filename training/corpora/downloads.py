@@ -79,7 +79,7 @@ def fetch(names: Sequence[str], data: Path, mirror: str | None = None) -> Iterat
     if others := [name for name in names if name not in offered]:
         raise MadstreamError(
             f"{others[0]!r} cannot be downloaded: choose from {', '.join(offered)}, "
-            "or put its files in --data as docs/training.md lays them out"
+            "or put its files in --data as docs/guides/training.md lays them out"
         )
     for name in names or offered:
         source = SOURCES[name]

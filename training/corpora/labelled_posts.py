@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from madstream.messages.errors import MadstreamError
-from madstream.messages.event import Post
+from madstream.messages.event import Event
 from madstream.messages.jsontext import encode_json
 from madstream.training.corpora.corpus import (
     ABUSIVE,
@@ -63,7 +63,7 @@ class LabelledPosts:
 
 
 def read_labels(
-    posts: Iterable[Post], name: str, column: str, named: Mapping[str, Iterable[str]]
+    posts: Iterable[Event], name: str, column: str, named: Mapping[str, Iterable[str]]
 ) -> LabelledPosts:
     """Read each post's label from `column`. `named` lists the user's values for any of MEANINGS."""
     meanings, found = _meanings(named), LabelledPosts()
@@ -95,6 +95,11 @@ def read_labels(
         cure = f"choose from {list(columns)} with --label-column" if columns else "add one"
         raise MadstreamError(f"{name} has no column {column!r}: {cure}")
     raise MadstreamError(f"{name} has no usable label: {'; '.join(found.problems())}")
+
+
+def yes_or_no(value: str) -> bool | None:
+    answer = _ANSWERS.get(_key(value))
+    return None if answer is None else answer == ABUSIVE
 
 
 def _meanings(named: Mapping[str, Iterable[str]]) -> dict[str, Labels]:

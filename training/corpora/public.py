@@ -4,27 +4,26 @@ import ast
 import csv
 import json
 import random
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import zip_longest
 from pathlib import Path
 
-from madstream.messages.verdict import Category, Target
 from madstream.training.corpora.corpus import (
     ABUSIVE,
     HATE,
+    JIGSAW_NAMES,
     NORMAL,
     NOT_HATE,
     OFFENSIVE,
     UNKNOWN,
     Corpus,
     Example,
-    Labels,
+    Target,
     ranges_of,
 )
+from madstream.training.corpora.splitting import SPLIT_SEED, hold_out, split_by_class
 
-# Fixed apart from any recipe's seed, so that every model is tested on the same posts.
-_SPLIT_SEED = 0
 _PLAIN_TEST_LINES = 3000
 _PLAIN_DEV_LINES = 2000
 
@@ -114,7 +113,7 @@ def olid(folder: Path) -> Corpus:
         return Example(text, labels[a], target=targets.get(c) or targets.get(b))
 
     rows = _rows(folder / "olid-training-v1.0.tsv")
-    train, dev = _hold_out(
+    train, dev = hold_out(
         [example(r["tweet"], r["subtask_a"], r["subtask_b"], r["subtask_c"]) for r in rows], 0.1
     )
     a, b, c = (
@@ -157,18 +156,11 @@ def cad(path: Path) -> Corpus:
 
 
 def jigsaw_six_labels(path: Path) -> Corpus:
-    columns: dict[Category, str] = {
-        "insult": "insult",
-        "threat": "threat",
-        "profanity": "obscene",
-        "identity_attack": "identity_hate",
-    }
-
     def example(row: Row) -> Example:
-        found = frozenset(name for name, column in columns.items() if int(row[column]))
-        abusive = ABUSIVE if "identity_attack" in found else OFFENSIVE
-        labels = abusive if found or int(row["toxic"]) else NORMAL
-        return Example(row["text"], labels, categories=found)
+        found = {name: bool(int(row[column])) for name, column in JIGSAW_NAMES.items()}
+        abusive = ABUSIVE if found["identity_attack"] else OFFENSIVE
+        labels = abusive if any(found.values()) or int(row["toxic"]) else NORMAL
+        return Example(row["text"], labels, categories=tuple(found.items()))
 
     return split_by_class([example(row) for row in _rows(path)])
 
@@ -189,7 +181,7 @@ def identity_templates(path: Path) -> Corpus:
             (corpus.test if held_out else corpus.dev).append(example)
         elif not held_out:
             (named if row["template"] == "name_adj" else corpus.train).append(example)
-    corpus.train.extend(random.Random(_SPLIT_SEED).sample(named, min(len(named), _NAMED_TEMPLATES)))
+    corpus.train.extend(random.Random(SPLIT_SEED).sample(named, min(len(named), _NAMED_TEMPLATES)))
     return corpus
 
 
@@ -259,28 +251,7 @@ def _by_split_column(path: Path, example: Callable[[Row], Example]) -> Corpus:
     return Corpus(**splits)
 
 
-def split_by_class(examples: list[Example]) -> Corpus:
-    """A fifth is test, and a tenth of the rest dev."""
-    rest, test = _hold_out(examples, 0.2)
-    return Corpus(*_hold_out(rest, 0.1), test)
-
-
 def _rows(path: Path, columns: list[str] | None = None, separator: str = "") -> list[Row]:
     separator = separator or ("\t" if path.suffix == ".tsv" else ",")
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file, columns, delimiter=separator))
-
-
-def _hold_out(examples: list[Example], share: float) -> tuple[list[Example], list[Example]]:
-    """Split off a share of each class."""
-    classes: dict[tuple[Labels, str | None], list[Example]] = defaultdict(list)
-    for example in examples:
-        classes[example.labels, example.kind].append(example)
-    kept: list[Example] = []
-    held: list[Example] = []
-    for members in classes.values():
-        random.Random(_SPLIT_SEED).shuffle(members)
-        cut = round(len(members) * share)
-        held += members[:cut]
-        kept += members[cut:]
-    return kept, held

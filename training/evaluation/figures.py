@@ -1,10 +1,18 @@
 """Which figures a set of posts allows, given what its labels say and what the scorer gives."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from madstream.messages.verdict import CATEGORIES, LABELS, TARGETS
-from madstream.training.corpora.corpus import ABUSIVE, HATE, NORMAL, NOT_HATE, Example
+from madstream.training.corpora.corpus import (
+    ABUSIVE,
+    HATE,
+    LABELS,
+    NORMAL,
+    NOT_HATE,
+    TARGETS,
+    Example,
+)
 from madstream.training.evaluation import metrics
 from madstream.training.evaluation.metrics import Classification, Estimate
 from madstream.training.evaluation.predictions import Prediction
@@ -81,7 +89,7 @@ def hate_question(scored: Scored) -> Question:
 
 
 def measure(scored: Scored) -> Figures:
-    """Return each figure that the labels allow; docs/evaluation.md defines them."""
+    """Return each figure that the labels allow; docs/guides/evaluation.md defines them."""
     posts, abuse = len(scored.examples), abuse_question(scored)
     estimates = {"share_flagged": metrics.share(sum(p.flagged for p in scored.predictions), posts)}
     harmless = [said for truth, said in zip(abuse.truth, abuse.answers, strict=True) if not truth]
@@ -137,14 +145,14 @@ def _spans(scored: Scored) -> dict[str, Estimate]:
 
 
 def _categories(scored: Scored) -> dict[str, Estimate]:
-    pairs = [
-        (example.categories, said.categories)
-        for example, said in scored.pairs()
-        if example.categories is not None and said.categories is not None
-    ]
-    found = {}
-    for name in CATEGORIES:
-        truth = [name in categories for categories, _ in pairs]
-        if len(set(truth)) == 2:
-            found[f"{name}_auc"] = metrics.roc_auc(truth, [getattr(s, name) for _, s in pairs])
-    return found
+    """Each category that the scorer gives, over the posts that were judged for it."""
+    pairs: dict[str, list[tuple[bool, float]]] = defaultdict(list)
+    for example, said in scored.pairs():
+        for name, applies in example.categories:
+            if said.categories and name in said.categories:
+                pairs[name].append((applies, said.categories[name]))
+    return {
+        f"{name}_auc": metrics.roc_auc(*zip(*found, strict=True))
+        for name, found in pairs.items()
+        if len({applies for applies, _ in found}) == 2
+    }

@@ -1,13 +1,14 @@
 """What a scorer says of a post, as far as evaluation needs it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 from tqdm import tqdm
 
-from madstream.messages.event import chunks
-from madstream.messages.verdict import Categories, Label, Target, Verdict
+from madstream.messages.chunks import chunks
+from madstream.messages.decision import Decision
+from madstream.messages.verdict import Verdict
 from madstream.models.moderator import Moderator
 from madstream.training.corpora.corpus import Example, Ranges
 
@@ -18,32 +19,31 @@ class Prediction:
 
     flagged: bool
     abuse: float  # the probability of any abuse
-    label: Label | None = None
+    label: str | None = None
     hate: float | None = None
     spans: Ranges | None = None
-    categories: Categories | None = None
-    target: Target | None = None
+    categories: Mapping[str, float] | None = None
+    target: str | None = None
 
     @classmethod
-    def of(cls, verdict: Verdict) -> Self:
+    def of(cls, verdict: Verdict | Decision) -> Self:
         return cls(
             flagged=verdict.flagged,
-            abuse=round(1 - verdict.scores.normal, 4),
+            abuse=verdict.abuse,
             label=verdict.label,
-            hate=verdict.scores.hate,
+            hate=verdict.scores.by_name.get("hate"),
             spans=tuple((span.start, span.end) for span in verdict.spans),
-            categories=verdict.categories,
+            categories=verdict.category_scores,
             target=verdict.target,
         )
 
 
 Scorer = Callable[[Sequence[Example]], list[Prediction]]
-# Takes a post's text and the model's verdict, and returns the verdict with `flagged` decided.
-Decision = Callable[[str, Verdict], Verdict]
+Decide = Callable[[str, Verdict], Decision]  # as a policy does, given a post's text
 
 
 def predict(
-    moderator: Moderator, examples: Sequence[Example], decide: Decision | None = None
+    moderator: Moderator, examples: Sequence[Example], decide: Decide | None = None
 ) -> list[Prediction]:
     """Score the examples through the engine that serves."""
     predictions: list[Prediction] = []

@@ -12,11 +12,11 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional
 
-from madstream.messages.verdict import CATEGORIES, LABELS, TARGETS
 from madstream.models import version as layout
 from madstream.models.engines.cpu import CpuEngine
 from madstream.models.engines.interface import PADDING, Probabilities, batch_by_length
 from madstream.models.engines.screen import Screen
+from madstream.models.heads import Heads
 from madstream.models.version import Version
 from madstream.models.weights import Int8Embedding, load_network
 from madstream.training.export.version_folder import write_graph
@@ -42,13 +42,14 @@ _HIGHEST_THRESHOLD = 0.1
 class ScreenNetwork(nn.Module):
     """The encoder's word embeddings, one convolution over three tokens, and a pooled head."""
 
-    def __init__(self, words: nn.Embedding, details: bool) -> None:
+    def __init__(self, words: nn.Embedding, heads: Heads) -> None:
         super().__init__()
+        self._heads = heads
         self.words = Int8Embedding(words.requires_grad_(False))
         self.narrow = nn.Linear(words.embedding_dim, _WIDTH)
         self.mix = nn.Linear(3 * _WIDTH, _WIDTH)
         self.pooled = nn.Linear(2 * _WIDTH, _WIDTH)
-        self.head = nn.Linear(_WIDTH, len(LABELS) + details * len(CATEGORIES))
+        self.head = nn.Linear(_WIDTH, len(heads.labels + heads.categories))
 
     def logits(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         mask = (ids != PADDING)[..., None].float()
@@ -59,15 +60,14 @@ class ScreenNetwork(nn.Module):
         tokens = (tokens + self.mix(around.relu())).relu() * mask
         summary = torch.cat([tokens.amax(1), tokens.sum(1) / mask.sum(1)], -1)
         logits = self.head(self.pooled(summary).relu()).float()
-        return logits[:, : len(LABELS)], logits[:, len(LABELS) :]
+        labels, categories, _ = self._heads.columns
+        return logits[:, labels], logits[:, categories]
 
     def forward(self, ids: Tensor) -> Tensor:
         """A cleared window is normal, and so has no target."""
         labels, categories = self.logits(ids)
-        if not categories.shape[1]:
-            return labels.softmax(-1)
-        known = torch.cat([labels.softmax(-1), categories.sigmoid()], -1)
-        return functional.pad(known, (0, len(TARGETS)))
+        known = [labels.softmax(-1), categories.sigmoid()][: 1 + bool(self._heads.categories)]
+        return functional.pad(torch.cat(known, -1), (0, len(self._heads.targets)))
 
 
 class _Imitation(nn.Module):
@@ -80,9 +80,7 @@ class _Imitation(nn.Module):
             torch.from_numpy(batch[name]).to(device) for name in ("ids", "logits", "categories")
         )
         labels, categories = self.network.logits(ids)
-        each = functional.binary_cross_entropy_with_logits(
-            categories, wanted[:, : categories.shape[1]], reduction="none"
-        )
+        each = functional.binary_cross_entropy_with_logits(categories, wanted, reduction="none")
         loss = functional.cross_entropy(labels, logits.softmax(-1))
         return loss + _CATEGORY_WEIGHT * each.sum(1).mean()
 
@@ -110,16 +108,17 @@ def add_screen(
     """Write the screen into `draft`. From an `earlier` version's, it clears no more boldly."""
     engine = CpuEngine(draft)
     taught = _as_table(_read(engine, windows))
-    logits = np.log(taught[:, : len(LABELS)].clip(1e-9)).tolist()
-    categories = taught[:, len(LABELS) : len(LABELS) + len(CATEGORIES)].tolist()
+    labels, categories, _ = (taught[:, part] for part in draft.manifest.heads.columns)
     rows = [
         Row(ids, logits=said, categories=kinds)
-        for ids, said, kinds in zip(windows, logits, categories, strict=True)
+        for ids, said, kinds in zip(
+            windows, np.log(labels.clip(1e-9)).tolist(), categories.tolist(), strict=True
+        )
     ]
     words = load_network(draft).encoder.get_input_embeddings()
     assert isinstance(words, nn.Embedding)
     torch.manual_seed(stage.seed)
-    network = ScreenNetwork(words, draft.manifest.details)
+    network = ScreenNetwork(words, draft.manifest.heads)
     if earlier:
         network.load_state_dict(load_file(earlier.folder / layout.SCREEN_WEIGHTS), strict=False)
     fit(

@@ -38,7 +38,7 @@ def _post_threshold(
     moderator: Moderator, dev: Mapping[str, Sequence[Example]], recipe: Recipe
 ) -> float:
     def scores(examples: Sequence[Example]) -> list[float]:
-        return [1 - verdict.scores.normal for verdict in moderator.score(e.text for e in examples)]
+        return [verdict.abuse for verdict in moderator.score(e.text for e in examples)]
 
     allowed = _POST
     for name, most in recipe.most_flagged.items():

@@ -61,8 +61,7 @@ def export(
     write_graph(_Served(quantised), longest, ["post", "toxic"], folder / layout.GRAPH)
 
     Manifest(
-        details=network.detail_head is not None,
-        exits=tuple(map(int, network.exit_heads)),
+        heads=network.heads,
         preparation=tokenizer.preparation,
         windowing=recipe.windowing,
         thresholds=recipe.thresholds or Thresholds(),

@@ -33,7 +33,7 @@ def adapt(
 ) -> None:
     rows = _all_rows(tokenizer, texts)
     torch.manual_seed(stage.seed)
-    objective = MaskedLanguage(encoder, tokenizer, rows)
+    objective = _NewHead(encoder, tokenizer, rows)
     settings = f"{encoder.name_or_path} {stage.identity()}"
     fit(objective, partial(shuffle_into_batches, rows, stage), stage, checkpoint, settings)
 
@@ -54,7 +54,7 @@ def retrain(name: str, texts: Sequence[str], stage: Schedule, folder: Path) -> N
         bias.data = _log_counts(rows, len(bias))
     checkpoint = folder.with_name(f"{folder.name}.pt")
     epoch = partial(shuffle_into_batches, rows, stage)
-    fit(_OwnHead(model, tokenizer), epoch, stage, checkpoint, f"{name} {stage.identity()}")
+    fit(MaskedLanguage(model, tokenizer), epoch, stage, checkpoint, f"{name} {stage.identity()}")
     save_encoder(model, name, folder)
     checkpoint.unlink(missing_ok=True)
 
@@ -71,49 +71,44 @@ def _rows(tokenizer: PostTokenizer, texts: Sequence[str]) -> list[Row]:
 class MaskedLanguage(nn.Module):
     """Guess 15% of the tokens, of which 80% are masked, 10% swapped and 10% left (5.5).
 
-    The head is new, as sentence encoders have none. Its bias starts at each token's frequency, so
-    that the encoder is not bent to learn that.
+    This one goes through the head that the encoder was published with.
     """
 
-    def __init__(self, encoder: PreTrainedModel, tokenizer: PostTokenizer, rows: Sequence[Row]):
+    def __init__(self, encoder: PreTrainedModel, tokenizer: PostTokenizer) -> None:
         super().__init__()
-        size, width = encoder.get_input_embeddings().get_parameter("weight").shape
+        self.encoder: Any = encoder
         self._mask_id = _mask_id(tokenizer)
-        self.encoder = encoder
+
+    def forward(self, batch: Batch, device: torch.device) -> Tensor:
+        inputs = tensors_of(batch, device, self.encoder.config.pad_token_id)
+        ids, mask = inputs["ids"], inputs["mask"]
+        corrupted, chosen = corrupt(ids, mask, self._mask_id, self.encoder.config.vocab_size)
+        logits, wanted = self._guess(corrupted, mask, chosen).float(), ids[chosen]
+        return functional.cross_entropy(logits, wanted, reduction="sum") / max(len(wanted), 1)
+
+    def _guess(self, ids: Tensor, mask: Tensor, chosen: Tensor) -> Any:
+        # Scoring the vocabulary at every position would cost more than a small encoder does.
+        with self.encoder.get_output_embeddings().register_forward_pre_hook(
+            lambda _, h: h[0][chosen]
+        ):
+            return self.encoder(input_ids=ids, attention_mask=mask).logits
+
+
+class _NewHead(MaskedLanguage):
+    """Its bias starts at each token's frequency, so that the encoder is not bent to learn that."""
+
+    def __init__(self, encoder: PreTrainedModel, tokenizer: PostTokenizer, rows: Sequence[Row]):
+        super().__init__(encoder, tokenizer)
+        size, width = encoder.get_input_embeddings().get_parameter("weight").shape
         self.head = nn.Sequential(
             nn.Linear(encoder.config.hidden_size, width), nn.GELU(), nn.LayerNorm(width)
         )
         self.bias = nn.Parameter(_log_counts(rows, size))
 
-    def forward(self, batch: Batch, device: torch.device) -> Tensor:
-        inputs = tensors_of(batch, device, self.encoder.config.pad_token_id)
-        ids, mask = inputs["ids"], inputs["mask"]
-        corrupted, chosen = corrupt(ids, mask, self._mask_id, len(self.bias))
-        hidden = self.encoder(input_ids=corrupted, attention_mask=mask).last_hidden_state
+    def _guess(self, ids: Tensor, mask: Tensor, chosen: Tensor) -> Any:
+        hidden = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
         words = self.encoder.get_input_embeddings().get_parameter("weight")
-        return _loss(functional.linear(self.head(hidden[chosen]), words, self.bias), ids[chosen])
-
-
-class _OwnHead(nn.Module):
-    """The same task, through the head that the encoder was published with."""
-
-    def __init__(self, model: PreTrainedModel, tokenizer: PostTokenizer) -> None:
-        super().__init__()
-        self.encoder = model
-        self._mask_id = _mask_id(tokenizer)
-
-    def forward(self, batch: Batch, device: torch.device) -> Tensor:
-        model: Any = self.encoder
-        inputs = tensors_of(batch, device, model.config.pad_token_id)
-        ids, mask = inputs["ids"], inputs["mask"]
-        corrupted, chosen = corrupt(ids, mask, self._mask_id, model.config.vocab_size)
-        # Scoring the vocabulary at every position would cost more than a small encoder does.
-        with model.get_output_embeddings().register_forward_pre_hook(lambda _, h: h[0][chosen]):
-            return _loss(model(input_ids=corrupted, attention_mask=mask).logits, ids[chosen])
-
-
-def _loss(logits: Tensor, ids: Tensor) -> Tensor:
-    return functional.cross_entropy(logits.float(), ids, reduction="sum") / max(len(ids), 1)
+        return functional.linear(self.head(hidden[chosen]), words, self.bias)
 
 
 def _mask_id(tokenizer: PostTokenizer) -> int:

@@ -10,11 +10,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from madstream.messages.verdict import CATEGORIES, LABELS, TARGETS
 from madstream.models.engines.interface import PADDING
 from madstream.models.network import UNLABELLED
 from madstream.models.text.windows import PostTokenizer, TokenizedPost
-from madstream.training.corpora.corpus import Labels
+from madstream.training.corpora.corpus import LABELS, TARGETS, Labels
 from madstream.training.recipe import Schedule
 from madstream.training.synthesis.lessons import Lesson
 
@@ -22,7 +21,6 @@ from madstream.training.synthesis.lessons import Lesson
 _BATCHES_A_POOL = 50
 _ANY_LABEL = (True,) * len(LABELS)
 _NO_LOGITS = (nan,) * len(LABELS)
-_NO_CATEGORIES = (nan,) * len(CATEGORIES)
 _NO_TARGET = (0.0,) * len(TARGETS)
 
 # An array for each field of Row, and `mask`, which is 1 where `ids` is not padding.
@@ -39,13 +37,18 @@ class Row(NamedTuple):
     chance: float = nan
     logits: Sequence[float] = _NO_LOGITS
     target: Sequence[float] = _NO_TARGET
-    categories: Sequence[float] = _NO_CATEGORIES
+    categories: Sequence[float] = ()  # in the order of the network's
     toxicity: float = nan
     corpus: int = UNLABELLED
     given: tuple[bool, ...] = _ANY_LABEL
 
 
-def row_of(lesson: Lesson, ids: Sequence[int] = (), toxic: Sequence[float] = ()) -> Row:
+def row_of(
+    lesson: Lesson,
+    categories: Sequence[str] = (),
+    ids: Sequence[int] = (),
+    toxic: Sequence[float] = (),
+) -> Row:
     return Row(
         ids,
         toxic,
@@ -53,21 +56,23 @@ def row_of(lesson: Lesson, ids: Sequence[int] = (), toxic: Sequence[float] = ())
         nan if lesson.chance is None else lesson.chance,
         lesson.logits or _NO_LOGITS,
         lesson.target or _NO_TARGET,
-        lesson.categories or _NO_CATEGORIES,
+        [lesson.categories.get(name, nan) for name in categories],
         nan if lesson.toxicity is None else lesson.toxicity,
         UNLABELLED if lesson.corpus is None else lesson.corpus,
         _mask(lesson.given),
     )
 
 
-def rows_of(lesson: Lesson, tokenizer: PostTokenizer) -> Iterator[Row]:
+def rows_of(
+    lesson: Lesson, tokenizer: PostTokenizer, categories: Sequence[str] = ()
+) -> Iterator[Row]:
     """Yield a row for each window; one that may not hold the abuse has only its tokens' targets.
 
     With no spans to say where the abuse is, the first window stands for the post.
     """
     post = tokenizer(lesson.text)
     if lesson.spans is None:
-        yield from (row_of(lesson, window.ids) for window in post.windows[:1])
+        yield from (row_of(lesson, categories, window.ids) for window in post.windows[:1])
         return
     toxic = [0.0] * len(post.encoding)
     marks = list(zip(lesson.spans, lesson.span_scores or [1.0] * len(lesson.spans), strict=True))
@@ -79,9 +84,9 @@ def rows_of(lesson: Lesson, tokenizer: PostTokenizer) -> Iterator[Row]:
         targets = [UNLABELLED] * len(tokenizer.prefix) + toxic[window.start : window.end]
         elsewhere = len(post.windows) > 1 and (not marks or max(targets) < max(toxic))
         if elsewhere and lesson.abusiveness != 0:
-            yield Row(window.ids, targets)
+            yield Row(window.ids, targets, categories=[nan] * len(categories))
         else:
-            yield row_of(lesson, window.ids, targets)
+            yield row_of(lesson, categories, window.ids, targets)
 
 
 def token_ranges(post: TokenizedPost) -> list[tuple[int, int]]:

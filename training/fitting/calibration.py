@@ -7,15 +7,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
-from tqdm import tqdm
 
-from madstream.messages.verdict import LABELS, TARGETS
-from madstream.models.engines.interface import batch_by_length
-from madstream.models.network import MadNetwork, label_loss
+from madstream.models.network import label_loss
 from madstream.models.text.windows import PostTokenizer
-from madstream.training.corpora.corpus import ABUSIVE, NORMAL
+from madstream.training.corpora.corpus import ABUSIVE, LABELS, NORMAL, TARGETS
 from madstream.training.fitting.batches import collate, row_of, tensors_of
-from madstream.training.fitting.hardware import READING_TOKENS, best_device
+from madstream.training.fitting.hardware import best_device
+from madstream.training.fitting.inference import read_windows
 from madstream.training.fitting.objective import MultiTask
 from madstream.training.synthesis.lessons import Lesson
 
@@ -45,10 +43,14 @@ def calibrate(
     if not dev:
         return
     network, (weight, bias) = objective.network, objective.post_heads()
-    summaries = _summaries(network, [tokenizer.first_window(lesson.text) for lesson in dev])
+    windows = [tokenizer.first_window(lesson.text) for lesson in dev]
+    summaries = torch.stack(
+        read_windows(network, windows, best_device(), lambda x: x.summary.cpu())
+    )
+    network.cpu()
     mix = fit_mix(summaries @ weight.T + bias, dev, shares)
     network.post_head.load_state_dict({"weight": mix.weight @ weight, "bias": mix(bias)})
-    if network.detail_head:
+    if network.detail_head and network.heads.targets:
         targets = tensors_of(collate([*map(row_of, dev)]), _CPU)["target"]
         _balance_targets(network.detail_head, summaries, targets)
 
@@ -108,15 +110,3 @@ def _minimise(loss: Callable[[], Tensor], parameters: list[Tensor]) -> None:
         return value
 
     optimizer.step(step)  # type: ignore[no-untyped-call]
-
-
-@torch.no_grad()
-def _summaries(network: MadNetwork, windows: Sequence[list[int]]) -> Tensor:
-    device = best_device()
-    found = torch.empty(len(windows), network.post_head.in_features)
-    batches = list(batch_by_length(enumerate(windows), READING_TOKENS[device.type]))
-    network.to(device)
-    for numbers, ids in tqdm(batches, "calibrating", mininterval=1):
-        found[numbers] = network(torch.from_numpy(ids).to(device)).summary.cpu()
-    network.cpu()
-    return found

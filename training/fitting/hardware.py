@@ -15,7 +15,6 @@ from madstream.training.fitting.parallel import team
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-READING_TOKENS = {"cpu": 2048, "cuda": 65_536}  # in a batch with no gradients
 
 _MOST_WORKERS = 14
 

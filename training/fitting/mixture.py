@@ -11,10 +11,16 @@ from typing import Protocol
 
 import numpy as np
 
-from madstream.models.text.preparation import Preparation, prepare
-from madstream.training.corpora.corpus import NORMAL, Example, class_of
+from madstream.messages.errors import MadstreamError
+from madstream.training.corpora.corpus import (
+    ABUSE_CATEGORIES,
+    JIGSAW_NAMES,
+    NORMAL,
+    Example,
+    class_of,
+)
 from madstream.training.corpora.data_folder import corpora_in, read_corpus
-from madstream.training.fitting.hardware import ahead
+from madstream.training.corpora.splitting import WORD, Texts
 from madstream.training.fitting.teachers.detoxify import teacher_scores
 from madstream.training.recipe import Recipe
 from madstream.training.synthesis.augmentation import (
@@ -25,15 +31,13 @@ from madstream.training.synthesis.augmentation import (
     noisy,
 )
 from madstream.training.synthesis.lessons import (
-    WORD,
     Lesson,
+    TeacherView,
     blames_self_deprecation,
     firm_lesson,
     reconcile,
 )
 from madstream.training.synthesis.templates import generate
-
-_BARE = Preparation(link="", handle="")
 
 
 class Lessons(Protocol):
@@ -48,16 +52,18 @@ class Mixture:
         self._recipe, self._teacher_cache = recipe, teacher_cache
         present = dict.fromkeys([*recipe.every_corpus(), *corpora_in(data)])
         self.corpora = {name: read_corpus(name, data) for name in present}
-        held_out = ahead(_fingerprints, [each.dev + each.test for each in self.corpora.values()])
-        # A bare link or handle leaves nothing to match by.
-        self._held_out = set(chain(*held_out)) - {""}
-        splits = {name: self.corpora[name].train for name in recipe.every_corpus()}
+        self._held_out = Texts(e for each in self.corpora.values() for e in each.dev + each.test)
         self.examples = {
-            name: [e for e, key in zip(split, keys, strict=True) if key not in self._held_out]
-            for (name, split), keys in zip(
-                splits.items(), ahead(_fingerprints, [*splits.values()]), strict=True
-            )
+            name: self._held_out.others(self.corpora[name].train) for name in recipe.every_corpus()
         }
+        judged = {
+            kind for name in recipe.corpora for e in self.examples[name] for kind, _ in e.categories
+        }
+        if unjudged := set(recipe.categories or ()) - judged - set(ABUSE_CATEGORIES):
+            raise MadstreamError(
+                f"no corpus says which posts are {min(unjudged)}: name its column under "
+                "`category_columns` in the corpus's TOML file"
+            )
         listed = (data / recipe.profanity).read_text("utf-8-sig") if recipe.profanity else ""
         self.swear_words = frozenset(listed.lower().splitlines()) - set(recipe.not_profanity)
         self.lessons = {name: self._lessons(name) for name in recipe.corpora}
@@ -70,7 +76,7 @@ class Mixture:
         return list(chain(*self.lessons.values()))
 
     def is_free(self, text: str) -> bool:
-        return fingerprint(text) not in self._held_out
+        return text not in self._held_out
 
     def epoch(
         self, recipe: Recipe, number: int, rude_words: frozenset[str], taught: Lessons = ()
@@ -107,12 +113,14 @@ class Mixture:
         return lessons
 
     def _judged(self, name: str, examples: Sequence[Example]) -> list[Lesson]:
-        """Turn examples into lessons. One that people gave categories needs no teacher."""
-        texts = [example.text for example in examples if example.categories is None]
-        views: Mapping[str, list[float]] = {}
+        """Turn examples into lessons. One that people judged by category needs no teacher."""
+        texts = [
+            example.text for example in examples if JIGSAW_NAMES.keys() - dict(example.categories)
+        ]
+        views: Mapping[str, TeacherView] = {}
         if self._recipe.teacher and texts:
             scores = teacher_scores(self._recipe.teacher, texts, self._teacher_cache)
-            views = dict(zip(texts, scores.tolist(), strict=True))
+            views = dict(zip(texts, map(TeacherView.of, scores.tolist()), strict=True))
         corpus = self._recipe.corpora.index(name)
         return [reconcile(e, corpus, self.swear_words, views.get(e.text)) for e in examples]
 
@@ -151,11 +159,3 @@ def _longest_run(lesson: Lesson) -> int:
     marked = {at for start, end in lesson.spans or () for at in range(start, end)}
     words = "".join("x" if word.start() in marked else " " for word in WORD.finditer(lesson.text))
     return max(map(len, words.split()), default=0)
-
-
-def _fingerprints(examples: Sequence[Example]) -> list[str]:
-    return [fingerprint(example.text) for example in examples]
-
-
-def fingerprint(text: str) -> str:
-    return " ".join(WORD.findall(prepare(text, _BARE).text.lower()))

@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from madstream.messages.verdict import LABELS
 from madstream.models.network import UNLABELLED, MadNetwork, label_loss, token_loss
+from madstream.training.corpora.corpus import LABELS
 from madstream.training.fitting.batches import Batch, tensors_of
 from madstream.training.recipe import Recipe
 
-# Each beside the post loss. An exit must not bend the encoder.
-_TEACHER_WEIGHT, _CATEGORY_WEIGHT, _EXIT_WEIGHT = 0.5, 0.5, 0.1
+# Each beside the post loss.
+_TEACHER_WEIGHT, _CATEGORY_WEIGHT = 0.5, 0.5
 
 
 class MultiTask(nn.Module):
@@ -31,7 +31,7 @@ class MultiTask(nn.Module):
 
     def forward(self, batch: Batch, device: torch.device) -> Tensor:
         wanted = tensors_of(batch, device, self.network.encoder.config.pad_token_id)
-        logits = self.network(wanted["ids"], wanted["mask"], exits=bool(self.network.exit_heads))
+        logits = self.network(wanted["ids"], wanted["mask"])
         side = self.side_heads(logits.summary)
         post = label_loss(logits.post, wanted["allowed"], wanted["chance"])
         post += distillation_loss(logits.post, wanted["logits"], self._temperature)
@@ -42,13 +42,10 @@ class MultiTask(nn.Module):
             shares = torch.where(corpus == UNLABELLED, 1 / self._corpora, own.float())
             heads = side[:, 1:].unflatten(1, (self._corpora, len(LABELS)))
             post += (shares * label_loss(heads, wanted["given"][:, None])).sum(1)
-        if logits.details:
-            categories, target = logits.details
-            post += _CATEGORY_WEIGHT * _soft_loss(categories, wanted["categories"]).sum(1)
-            post += functional.cross_entropy(target.float(), wanted["target"], reduction="none")
-        abusive = 1 - logits.post.detach().float().softmax(-1)[:, 0]
-        for guess in logits.exits:
-            post += _EXIT_WEIGHT * _soft_loss(guess, abusive)
+        post += _CATEGORY_WEIGHT * _soft_loss(logits.categories, wanted["categories"]).sum(1)
+        if self.network.heads.targets:
+            targets = logits.targets.float()
+            post += functional.cross_entropy(targets, wanted["target"], reduction="none")
         tokens = token_loss(logits.tokens, wanted["toxic"])
         return (self._alpha * post + self._beta * tokens).mean() / (self._alpha + self._beta)
 

@@ -1,5 +1,7 @@
 """The network and tokenizer that a recipe starts from."""
 
+from typing import Any
+
 import torch
 from tokenizers import Tokenizer
 from torch import nn
@@ -26,25 +28,37 @@ def starting_point(recipe: Recipe) -> tuple[MadNetwork, Tokenizer]:
     if is_version(path) and not layers:
         version = Version.open(path)
         stored, tokenizer = load_network(version), version.tokenizer().tokenizer
-        network = MadNetwork(stored.encoder, recipe.details, recipe.exits)
-        network.load_state_dict(stored.state_dict(), strict=False)
+        network = MadNetwork(stored.encoder, recipe.heads)
+        _take_heads(network, stored)
     else:
         encoder = pretrained(AutoModel, recipe.encoder, dtype=torch.float32)
         tokenizer = pretrained(AutoTokenizer, recipe.encoder).backend_tokenizer
-        network = MadNetwork(encoder, recipe.details, recipe.exits)
+        network = MadNetwork(encoder, recipe.heads)
 
-    config = network.encoder.config
     room = room_in(network.encoder, recipe.windowing.size)
     if recipe.windowing.size > room:
         raise MadstreamError(
             f"{recipe.encoder} has too few positions: set windowing.size to {room} or less"
-        )
-    if any(layer >= config.num_hidden_layers for layer in recipe.exits):
-        raise MadstreamError(
-            f"{recipe.encoder} has {config.num_hidden_layers} layers: put exits before the last"
         )
     choose_attention(network.encoder)
     for part in network.encoder.modules():
         if isinstance(part, nn.Dropout) and recipe.dropout is not None:
             part.p = recipe.dropout
     return network, tokenizer
+
+
+@torch.no_grad()
+def _take_heads(network: MadNetwork, stored: MadNetwork) -> None:
+    """Each label, category and target that both have by one name starts as it is stored."""
+
+    def outputs(of: MadNetwork) -> dict[tuple[str, str], tuple[Any, int]]:
+        heads = of.heads
+        more = [("category", n) for n in heads.categories] + [("target", n) for n in heads.targets]
+        labels = {("label", name): (of.post_head, at) for at, name in enumerate(heads.labels)}
+        return labels | {name: (of.detail_head, at) for at, name in enumerate(more)}
+
+    network.token_head = stored.token_head
+    new, old = outputs(network), outputs(stored)
+    for name in new.keys() & old.keys():
+        (head, row), (source, source_row) = new[name], old[name]
+        head.weight[row], head.bias[row] = source.weight[source_row], source.bias[source_row]

@@ -13,7 +13,8 @@ from transformers import PreTrainedModel
 
 from madstream.messages.errors import MadstreamError
 from madstream.training.corpora.identities import terms_in
-from madstream.training.synthesis.lessons import WORD, Lesson
+from madstream.training.corpora.splitting import WORD
+from madstream.training.synthesis.lessons import Lesson
 
 _RUDE_WORDS = 1500
 _RUDE_SHARE = 0.75  # of the posts that hold the word are abusive

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, model_validator
 
 from madstream.training.corpora.corpus import Classes
 from madstream.training.recipe import Schedule, Stopping
@@ -41,7 +41,7 @@ class Retraining(Schedule):
 
 
 class Experiment(Schedule):
-    """Everything that decides one trained model; docs/experiments.md explains each key."""
+    """Everything that decides one trained model; docs/research/experiments.md explains each key."""
 
     method: Method = "transformer"
     corpus: str
@@ -91,10 +91,8 @@ class Experiment(Schedule):
         return self
 
 
-class Measure(BaseModel):
+class Measure(BaseModel, frozen=True, extra="forbid"):
     """How a cell's models give its figure."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     metric: Literal[LabelMetric, CountMetric, SpanMetric, CostMetric, FolderMetric] = "macro_f1"
     test: str | None = None

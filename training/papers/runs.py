@@ -8,9 +8,9 @@ from pathlib import Path
 from safetensors.torch import load_file, save_file
 
 from madstream.messages.errors import MadstreamError
-from madstream.training.corpora.corpus import Corpus, class_of
+from madstream.training.corpora.corpus import ABUSIVE, Classes, Corpus, class_of
 from madstream.training.corpora.data_folder import corpora_in, read_corpus
-from madstream.training.corpora.public import split_by_class
+from madstream.training.corpora.splitting import Texts, split_by_class
 from madstream.training.fitting.adaptation import retrain
 from madstream.training.fitting.encoders import place_of, save_encoder
 from madstream.training.fitting.hardware import best_device
@@ -24,7 +24,7 @@ from madstream.training.papers.methods.neural import NeuralModel
 from madstream.training.papers.methods.preprocessing import preprocess
 from madstream.training.papers.methods.svm import Svm
 from madstream.training.papers.result_cache import digest, remembered, require, write_json
-from madstream.training.papers.task import Task, task_of, unseen
+from madstream.training.papers.task import Task, task_of
 
 
 class Runs:
@@ -37,6 +37,7 @@ class Runs:
         self._announce = announce
         self._read = cache(partial(read_corpus, data=data))
         self.corpus = cache(self._corpus)
+        self.abusive_classes = cache(self._abusive_classes)
         self._digest = cache(self._corpus_digest)
         self._model = lru_cache(maxsize=1)(self._trained)  # a row's cells often share one
 
@@ -102,6 +103,9 @@ class Runs:
         corpus = self._read(name)
         return split_by_class(corpus.whole()) if resplit or not corpus.train else corpus
 
+    def _abusive_classes(self, name: str, classes: Classes) -> set[str | None]:
+        return {class_of(e, classes) for e in self._read(name).whole() if e.labels <= ABUSIVE}
+
     def _corpus_digest(self, name: str, resplit: bool) -> str:
         corpus = self.corpus(name, resplit)
         splits = corpus.train, corpus.dev, corpus.test
@@ -119,7 +123,7 @@ class Runs:
         examples = [
             e for each in own.values() for e in each.train + (each.dev if stage.dev else [])
         ]
-        free = unseen(examples, (e for corpus in every.values() for e in corpus.test))
+        free = Texts(e for corpus in every.values() for e in corpus.test).others(examples)
         if not free:
             raise MadstreamError(f"{', '.join(own)} has only test posts: retrain on other text")
         return [example.text for example in free]

@@ -3,15 +3,12 @@
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from madstream.messages.errors import MadstreamError
 from madstream.training.corpora.corpus import ABUSIVE, Corpus, Example, class_of
-from madstream.training.fitting.mixture import fingerprint
+from madstream.training.corpora.splitting import Texts
 from madstream.training.papers.experiment import Experiment
 from madstream.training.papers.methods.preprocessing import preprocess
-
-_remembered_fingerprint = lru_cache(maxsize=2**18)(fingerprint)
 
 
 @dataclass(frozen=True)
@@ -24,8 +21,8 @@ class Task:
 
 
 def task_of(experiment: Experiment, corpus: Corpus) -> Task:
-    dev = _posed(unseen(corpus.dev, corpus.test), experiment)
-    train = _posed(unseen(corpus.train, corpus.dev + corpus.test), experiment)
+    dev = _posed(Texts(corpus.test).others(corpus.dev), experiment)
+    train = _posed(Texts(corpus.dev + corpus.test).others(corpus.train), experiment)
     if experiment.join_dev:
         train += dev
     classes = sorted({example.kind for example in train if example.kind})
@@ -39,12 +36,6 @@ def task_of(experiment: Experiment, corpus: Corpus) -> Task:
     if experiment.preprocess:
         train, dev = ([replace(e, text=preprocess(e.text)) for e in each] for each in (train, dev))
     return Task(train, dev, classes)
-
-
-def unseen(examples: Iterable[Example], others: Iterable[Example]) -> list[Example]:
-    """Drop each text that `others` hold, whatever its case, punctuation, links and handles."""
-    taken = {_remembered_fingerprint(other.text) for other in others} - {""}
-    return [example for example in examples if _remembered_fingerprint(example.text) not in taken]
 
 
 def _posed(examples: Iterable[Example], experiment: Experiment) -> list[Example]:

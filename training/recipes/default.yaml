@@ -63,7 +63,6 @@ balance_identities: true
 counterfactuals: 0.25
 noise: 0.03
 
-exits: [1, 2, 3]
 beta: 16
 dropout: 0
 epochs: 100

@@ -9,23 +9,24 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from madstream.messages.verdict import CATEGORIES, LABELS
-from madstream.models.engines.interface import batch_by_length
-from madstream.models.network import MadNetwork
+from madstream.messages.errors import MadstreamError
+from madstream.models.heads import Heads
+from madstream.models.network import Logits, MadNetwork
 from madstream.models.text.windows import PostTokenizer
 from madstream.models.version import Version
-from madstream.training.corpora.corpus import HATE, NORMAL, OFFENSIVE, Example
+from madstream.training.corpora.corpus import HATE, LABELS, NORMAL, OFFENSIVE, Example
 from madstream.training.export.screening import add_screen
 from madstream.training.export.version_folder import QUANTISATION_WINDOWS, export
 from madstream.training.fitting.batches import Batch, Row, row_of, rows_of, shuffle_into_batches
 from madstream.training.fitting.calibration import calibrate
-from madstream.training.fitting.hardware import READING_TOKENS, best_device, fast_arithmetic
+from madstream.training.fitting.hardware import best_device, fast_arithmetic
+from madstream.training.fitting.inference import read_windows
 from madstream.training.fitting.objective import MultiTask
 from madstream.training.fitting.starting_point import starting_point
 from madstream.training.fitting.trainer import fit
 from madstream.training.recipe import Recipe, Screening
 from madstream.training.refresh.rehearsal import rehearsal_texts
-from madstream.training.refresh.telling_words import evidence
+from madstream.training.refresh.telling_words import surely_misjudged
 from madstream.training.synthesis.augmentation import window_characters
 from madstream.training.synthesis.lessons import Lesson, firm_lesson
 
@@ -55,15 +56,22 @@ def fine_tune(
     manifest, rng = live.manifest, random.Random(0)
     recipe = Recipe.model_validate(
         _SCHEDULE
-        | manifest.model_dump(include={"details", "exits", "windowing", "thresholds"})
+        | manifest.model_dump(include={"windowing", "thresholds"})
+        | {"details": bool(manifest.heads.targets), "categories": manifest.heads.categories}
         | {"encoder": str(live.folder), "corpora": ["reviews"], "checkpoint_steps": 10**9}
         | {"learning_rate": min(_HIGHEST_LAYER_RATE, _LAYER_RATE_A_REVIEW * len(reviews))}
     )
+    if recipe.heads != manifest.heads:
+        raise MadstreamError(
+            f"{live.folder} has other labels or targets than reviews: train it anew"
+        )
     network, tokenizer = starting_point(recipe)[0], live.tokenizer()
     longest = window_characters(manifest.windowing.size)
 
     pairs = list(zip(reviews, _worst_windows(network, tokenizer, reviews), strict=True))
-    taught = [row for review, read in pairs for row in _corrected(review, read, tokenizer)]
+    taught = [
+        row for review, read in pairs for row in _corrected(review, read, tokenizer, manifest.heads)
+    ]
     texts: tuple[list[str], list[str]] = [], []  # where the version agrees, and where it errs
     for review, (worst, *_) in pairs:
         flags = 1 - exp(worst.logits[0]) >= manifest.thresholds.post
@@ -114,7 +122,9 @@ def _trust(pairs: Sequence[tuple[Example, Row]], tokenizer: PostTokenizer, size:
         decided = [(e, row) for e, row in pairs if label not in e.labels or len(e.labels) == 1]
         if decided:
             errors = [(label in e.labels) - exp(row.logits[at]) for e, row in decided]
-            trust = np.maximum(trust, evidence([set(row.ids) for _, row in decided], errors, size))
+            trust = np.maximum(
+                trust, surely_misjudged([set(row.ids) for _, row in decided], errors, size)
+            )
     rude = tokenizer.tokenizer.encode_batch(
         list(tokenizer.preparation.rude_words), add_special_tokens=False
     )
@@ -126,15 +136,17 @@ def _trust(pairs: Sequence[tuple[Example, Row]], tokenizer: PostTokenizer, size:
     return torch.from_numpy(trust).float()[:, None]
 
 
-def _corrected(review: Example, read: list[Row], tokenizer: PostTokenizer) -> list[Row]:
+def _corrected(
+    review: Example, read: list[Row], tokenizer: PostTokenizer, heads: Heads
+) -> list[Row]:
     """With no spans to say where abuse is, it is taken to be where the version came nearest."""
-    lesson = firm_lesson(review)
+    lesson, names = firm_lesson(review), heads.categories
     if review.labels == NORMAL:
-        return [row_of(lesson, row.ids) for row in read]
+        return [row_of(lesson, names, row.ids) for row in read]
     if review.spans:
-        rows = sorted(rows_of(lesson, tokenizer), key=lambda row: -max(row.toxic, default=0))
+        rows = sorted(rows_of(lesson, tokenizer, names), key=lambda row: -max(row.toxic, default=0))
         return rows[:_WINDOWS_A_REVIEW]
-    return [row_of(lesson, read[0].ids, read[0].toxic)]
+    return [row_of(lesson, names, read[0].ids, read[0].toxic)]
 
 
 def _worst_windows(
@@ -149,24 +161,21 @@ def _worst_windows(
         yield sorted((next(rows) for _ in post), key=lambda row: row.logits[0])[:_WINDOWS_A_REVIEW]
 
 
-@torch.no_grad()
 def _read(network: MadNetwork, windows: Sequence[list[int]]) -> list[Row]:
     """Return a row for each window that teaches every head what it says now."""
-    device, rows = best_device(), {}
-    network.to(device).eval()
-    for numbers, ids in batch_by_length(enumerate(windows), READING_TOKENS[device.type]):
-        with fast_arithmetic(device):
-            posts, tokens = network(torch.from_numpy(ids).to(device)).probabilities()
-        labels, details = posts[:, : len(LABELS)], posts[:, len(LABELS) :]
-        categories, targets = details[:, : len(CATEGORIES)], details[:, len(CATEGORIES) :]
+
+    def rows(logits: Logits) -> Iterator[Row]:
+        posts, tokens = logits.probabilities()
+        labels, categories, targets = (posts[:, part] for part in network.heads.columns)
         # A normal post has no target, so a post teaches one as far as it is abusive.
         columns = tokens, labels.clamp(min=1e-9).log(), categories, targets * (1 - labels[:, :1])
-        for number, toxic, logits, kinds, target in zip(
-            numbers, *(column.tolist() for column in columns), strict=True
-        ):
-            row = Row(windows[number], toxic, logits=logits)
-            rows[number] = row._replace(categories=kinds, target=target) if kinds else row
-    return [rows[number] for number in range(len(windows))]
+        for toxic, logs, kinds, target in zip(*(one.tolist() for one in columns), strict=True):
+            row = Row((), toxic, logits=logs, categories=kinds)
+            yield row._replace(target=target) if target else row
+
+    with fast_arithmetic(device := best_device()):
+        read = read_windows(network, windows, device, rows)
+    return [row._replace(ids=ids) for row, ids in zip(read, windows, strict=True)]
 
 
 def _as_lessons(text: str, row: Row, weight: float) -> list[tuple[Lesson, float]]:

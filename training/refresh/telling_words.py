@@ -9,7 +9,9 @@ _FEWEST_POSTS = 2
 _STANDARD_ERRORS = 2.5
 
 
-def evidence(posts: Sequence[set[int]], errors: Sequence[float], size: int) -> NDArray[np.float64]:
+def surely_misjudged(
+    posts: Sequence[set[int]], errors: Sequence[float], size: int
+) -> NDArray[np.float64]:
     """Say for each of `size` tokens, from 0 to 1, how surely the version errs one way on its posts.
 
     `errors` has, for each post, what the moderator said less the version's probability of it. What

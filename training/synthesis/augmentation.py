@@ -3,14 +3,23 @@
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
-from madstream.training.corpora.corpus import ABUSIVE, HATE, NORMAL, UNKNOWN, Example
+from madstream.training.corpora.corpus import (
+    ABUSE_CATEGORIES,
+    ABUSIVE,
+    HATE,
+    NORMAL,
+    UNKNOWN,
+    Example,
+    moved,
+)
 from madstream.training.corpora.identities import terms_in
+from madstream.training.corpora.splitting import WORD
 from madstream.training.synthesis.disguises import DISGUISES, disguise_words
-from madstream.training.synthesis.lessons import WORD, Lesson
+from madstream.training.synthesis.lessons import Lesson
 from madstream.training.synthesis.templates import identity_words, slots
 
 _SENTENCE = re.compile(r"[^\s.!?][^\n.!?]{20,}[.!?]+")
@@ -20,6 +29,7 @@ _CHARACTERS_A_TOKEN = 3.8
 _SURELY_NORMAL, _PERHAPS_ABUSIVE = 0.02, 0.25
 # A model hedges on a long post, so abuse inside one is taught this many logits more firmly.
 _BURIED_LEAN = 0.7
+_FILLING = 12  # posts
 # Where a teacher is less sure, the group's name may be what decides, as in "that is so gay".
 _HATE_MARGIN, _LIKELY_NORMAL = 1.0, 0.25
 
@@ -112,21 +122,28 @@ def joined_posts(
     kind = [words + end for words in slots()["kind"] for end in ".!"]
     for _ in range(count if normal and abusive else 0):
         core = rng.choice(rng.choice([normal, abusive]))
-        around, most = rng.choice([(kind, 3), (texts, 2), (texts, 12), (texts, 12)])
-        before = after = ""
-        for more in rng.choices(around, k=most if most > 3 else rng.randint(1, most)):
-            if len(before + core.text + after + more) < longest:
-                before, after = rng.choice(
-                    [(f"{more} {before}", after), (before, f"{after} {more}")]
-                )
-        spans = core.spans and tuple((a + len(before), b + len(before)) for a, b in core.spans)
-        if (logits := core.logits) and (core.abusiveness or 0) >= 0.5:
-            logits = (logits[0] - _BURIED_LEAN, *logits[1:])
-        yield replace(
-            core,
-            logits=logits,
-            text=before + core.text + after,
-            spans=spans,
-            corpus=None,
-            given=core.labels if core.chance is None else UNKNOWN,
-        )
+        # A few kind words, a few posts, or as many posts as fill the window.
+        around, most = rng.choice([(kind, 3), (texts, 2), (texts, _FILLING), (texts, _FILLING)])
+        others = rng.choices(around, k=most if most == _FILLING else rng.randint(1, most))
+        yield _among(core, others, longest, rng)
+
+
+def _among(core: Lesson, others: Iterable[str], longest: int, rng: random.Random) -> Lesson:
+    """Put each of the other texts that still fits before the lesson's, or after it."""
+    before = after = ""
+    for more in others:
+        if len(before + core.text + after + more) < longest:
+            before, after = rng.choice([(f"{more} {before}", after), (before, f"{after} {more}")])
+    if (logits := core.logits) and (core.abusiveness or 0) >= 0.5:
+        logits = (logits[0] - _BURIED_LEAN, *logits[1:])
+    # The other texts are known to be no abuse, and may still be of a recipe's own category.
+    still_true = {n: p for n, p in core.categories.items() if n in ABUSE_CATEGORIES or p >= 0.5}
+    return replace(
+        core,
+        categories=still_true,
+        logits=logits,
+        text=before + core.text + after,
+        spans=moved(core.spans, len(before)),
+        corpus=None,
+        given=core.labels if core.chance is None else UNKNOWN,
+    )

@@ -6,7 +6,7 @@ import string
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from madstream.training.corpora.corpus import Example, Ranges
+from madstream.training.corpora.corpus import Example, Ranges, moved
 
 Disguise = Callable[[str, random.Random], str]
 
@@ -57,30 +57,6 @@ def _zero_width(word: str, rng: random.Random) -> str:
     return _change_some(word, range(len(word) - 1), lambda letter: letter + invisible, rng)
 
 
-def _lookalike(word: str, rng: random.Random) -> str:
-    return _substitute(word, _LOOKALIKES, rng)
-
-
-def _full_width(word: str, rng: random.Random) -> str:
-    return word.translate(_FULL_WIDTH)
-
-
-def _mathematical(word: str, rng: random.Random) -> str:
-    return word.translate(rng.choice(_MATHEMATICAL))
-
-
-def _leetspeak(word: str, rng: random.Random) -> str:
-    return _substitute(word, _LEET, rng)
-
-
-def _spaced(word: str, rng: random.Random) -> str:
-    return " ".join(word)
-
-
-def _dotted(word: str, rng: random.Random) -> str:
-    return rng.choice("....-_").join(word)
-
-
 def _starred(word: str, rng: random.Random) -> str:
     inner = range(1, max(len(word) - 1, 2))[: len(word) - 1]
     # A longer word with only its ends left could not be read by the person it is aimed at.
@@ -107,12 +83,12 @@ def _hashtag(word: str, rng: random.Random) -> str:
 
 DISGUISES: dict[str, Disguise] = {
     "zero-width": _zero_width,
-    "lookalike": _lookalike,
-    "full-width": _full_width,
-    "mathematical": _mathematical,
-    "leetspeak": _leetspeak,
-    "spaced": _spaced,
-    "dotted": _dotted,
+    "lookalike": lambda word, rng: _substitute(word, _LOOKALIKES, rng),
+    "full-width": lambda word, _: word.translate(_FULL_WIDTH),
+    "mathematical": lambda word, rng: word.translate(rng.choice(_MATHEMATICAL)),
+    "leetspeak": lambda word, rng: _substitute(word, _LEET, rng),
+    "spaced": lambda word, _: " ".join(word),
+    "dotted": lambda word, rng: rng.choice("....-_").join(word),
     "starred": _starred,
     "stretched": _stretched,
     "html-entities": _html_entities,
@@ -134,7 +110,7 @@ def disguise_words(example: Example, kind: str, ranges: Ranges, rng: random.Rand
     for start, end, word in reversed(edits):
         text = text[:start] + word + text[end:]
 
-    def moved(at: int, *, closes: bool) -> int:
+    def edge(at: int, *, closes: bool) -> int:
         """Where a span's edge now lies. One inside a disguised word takes in the whole word."""
         shift = 0
         for start, end, word in edits:
@@ -146,7 +122,7 @@ def disguise_words(example: Example, kind: str, ranges: Ranges, rng: random.Rand
         return at + shift
 
     spans = example.spans and tuple(
-        (moved(start, closes=False), moved(end, closes=True)) for start, end in example.spans
+        (edge(start, closes=False), edge(end, closes=True)) for start, end in example.spans
     )
     return replace(example, text=text, spans=spans)
 
@@ -200,7 +176,7 @@ def _buried(example: Example, rng: random.Random) -> Example:
     ]
     cut = rng.randrange(1, len(sentences))
     before, after = " ".join(sentences[:cut]) + " ", " " + " ".join(sentences[cut:])
-    spans = example.spans and tuple((a + len(before), b + len(before)) for a, b in example.spans)
+    spans = moved(example.spans, len(before))
     return replace(example, text=before + example.text + after, spans=spans)
 
 

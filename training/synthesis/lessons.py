@@ -1,25 +1,27 @@
 """What each example teaches the served heads, since corpora disagree on what is normal."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from math import exp
+from typing import NamedTuple, Self
 
-from madstream.messages.verdict import CATEGORIES, TARGETS
 from madstream.training.corpora.corpus import (
+    ABUSE_CATEGORIES,
     ABUSIVE,
     HATE,
     NORMAL,
     NOT_HATE,
     OFFENSIVE,
+    TARGETS,
     UNKNOWN,
     Example,
     Labels,
     Ranges,
 )
 from madstream.training.corpora.identities import terms_in
+from madstream.training.corpora.splitting import WORD
 
-WORD = re.compile(r"\w+")
 _ABOUT_ONESELF = re.compile(r"\b(i am|i['’]?m|i was|i feel|myself)\b")
 _SELF_DEPRECATING = re.compile(
     r"\b(i am|am i|i['’]?m|i was|i (feel|felt|look))( (like|such|so|an?|the|just|really|too|being)"
@@ -44,7 +46,7 @@ class Lesson:
     spans: Ranges | None = None
     span_scores: tuple[float, ...] = ()  # how likely each span is; with none, all are certain
     target: tuple[float, ...] | None = None  # a weight for each of TARGETS
-    categories: tuple[float, ...] | None = None
+    categories: Mapping[str, float] = field(default_factory=dict)  # the probability of each
     toxicity: float | None = None  # in the teacher's view
     corpus: int | None = None  # whose head learns `given`; with none, every corpus's head does
     given: Labels = UNKNOWN
@@ -66,62 +68,86 @@ def blames_self_deprecation(lesson: Lesson) -> bool:
 
 def firm_lesson(example: Example, corpus: int | None = None) -> Lesson:
     """Teach an example just as it is labelled."""
-    found = frozenset() if example.labels == NORMAL else example.categories
+    known = dict.fromkeys(ABUSE_CATEGORIES if example.labels == NORMAL else (), 0.0)
     return Lesson(
         example.text,
         example.labels,
         spans=example.spans,
         target=example.target and tuple(float(each == example.target) for each in TARGETS),
-        categories=None if found is None else tuple(float(name in found) for name in CATEGORIES),
+        categories=known | _as_judged(example),
         corpus=corpus,
         given=example.labels,
     )
 
 
-def reconcile(
-    example: Example, corpus: int, swear_words: frozenset[str], teacher: Sequence[float] | None
-) -> Lesson:
-    """Reconcile a corpus's label with the served meaning of the labels, and with a teacher.
+class TeacherView(NamedTuple):
+    """What a classifier with Detoxify's outputs says of a post."""
 
-    `teacher` has the probability of abuse, and then of each category.
-    """
-    lesson, text = firm_lesson(example, corpus), example.text.lower()
-    swears = not swear_words.isdisjoint(WORD.findall(text))
+    toxicity: float
+    categories: dict[str, float]
+
+    @classmethod
+    def of(cls, scores: Sequence[float]) -> Self:
+        return cls(scores[0], dict(zip(ABUSE_CATEGORIES, scores[1:], strict=True)))
+
+
+def reconcile(
+    example: Example, corpus: int, swear_words: frozenset[str], teacher: TeacherView | None
+) -> Lesson:
+    """Reconcile a corpus's label with the served meaning of the labels, and with a teacher."""
+    lesson = firm_lesson(example, corpus)
+    swears = not swear_words.isdisjoint(WORD.findall(example.text.lower()))
     if example.labels == NORMAL and swears:
-        lesson = replace(lesson, labels=NOT_HATE, spans=None, categories=None)
+        # People found it harmless, and the served labels call swearing offensive: leave it open.
+        own = {n: p for n, p in lesson.categories.items() if n not in ABUSE_CATEGORIES}
+        lesson = replace(lesson, labels=NOT_HATE, spans=None, categories=own)
     if teacher is None:
         return lesson
-
-    toxicity, insult, threat, profanity, attack = teacher
-    names_identity = bool(terms_in(text) - _EVERYDAY)
-    abusive = ABUSIVE if names_identity or attack > 0.05 else OFFENSIVE
-    labels, chance = lesson.labels, None
-    if labels == HATE:
-        attack = max(attack, 1 - _TEACHERS_SAY)  # the teacher misses hate in polite words
-    elif labels <= ABUSIVE:
-        labels, chance = labels & abusive, 1 - _TEACHERS_SAY * (1 - toxicity)
-    elif labels == NORMAL:
-        labels, chance = OFFENSIVE, _TEACHERS_SAY * toxicity**3
-    elif example.labels == NORMAL:
-        pass  # it swears, and people found it harmless
-    elif swears:
-        labels, chance = labels & abusive, toxicity
-    elif toxicity < 0.5 or not (
-        labels == NOT_HATE or names_identity or _ABOUT_ONESELF.search(text)
-    ):
-        # The teacher flags too much. It is not believed where it is known to err, and cubing
-        # keeps only what it is sure of.
-        labels, chance = labels & abusive, toxicity**3
-    if "hate" not in example.labels:
-        attack *= _TEACHERS_SAY
-    # No category is likelier than abuse itself.
-    ceiling = 1.0 if chance is None else chance
-    categories = tuple(min(p, ceiling) for p in (insult, threat, profanity, attack))
-    doubted = "normal" in labels and not swears
+    labels, chance = _labels_with(teacher, example, swears)
+    is_doubted = "normal" in labels and not swears
+    guessed = {} if is_doubted else _categories_with(teacher, example, chance)
+    categories = guessed | _as_judged(example)
     return replace(
-        lesson,
-        labels=labels,
-        chance=chance,
-        categories=None if doubted else categories,
-        toxicity=toxicity,
+        lesson, labels=labels, chance=chance, categories=categories, toxicity=teacher.toxicity
     )
+
+
+def _labels_with(
+    teacher: TeacherView, example: Example, swears: bool
+) -> tuple[Labels, float | None]:
+    """Return a lesson's `labels` and `chance`.
+
+    The teacher flags too much. Cubing its score keeps only what it is sure of.
+    """
+    given, toxicity, text = example.labels, teacher.toxicity, example.text.lower()
+    if given == HATE:
+        return HATE, None
+    if given == NORMAL:
+        return (NOT_HATE, None) if swears else (OFFENSIVE, _TEACHERS_SAY * toxicity**3)
+    names_identity = bool(terms_in(text) - _EVERYDAY)
+    may_be_hate = names_identity or teacher.categories["identity_attack"] > 0.05
+    abusive = given & (ABUSIVE if may_be_hate else OFFENSIVE)
+    if given <= ABUSIVE:
+        return abusive, 1 - _TEACHERS_SAY * (1 - toxicity)
+    # Nobody said whether it is abusive.
+    if swears:
+        return abusive, toxicity
+    is_known_to_err = given == NOT_HATE or names_identity or _ABOUT_ONESELF.search(text)
+    return (given, None) if toxicity >= 0.5 and is_known_to_err else (abusive, toxicity**3)
+
+
+def _categories_with(
+    teacher: TeacherView, example: Example, chance: float | None
+) -> dict[str, float]:
+    """No category is likelier than abuse itself."""
+    attack = teacher.categories["identity_attack"]
+    if example.labels == HATE:
+        attack = max(attack, 1 - _TEACHERS_SAY)  # the teacher misses hate in polite words
+    elif "hate" not in example.labels:
+        attack *= _TEACHERS_SAY
+    scores = teacher.categories | {"identity_attack": attack}
+    return {name: min(p, 1.0 if chance is None else chance) for name, p in scores.items()}
+
+
+def _as_judged(example: Example) -> dict[str, float]:
+    return {name: float(applies) for name, applies in example.categories}

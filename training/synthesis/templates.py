@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import cycle, islice
 from pathlib import Path
+from typing import Literal
 
 import yaml
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
-from madstream.messages.verdict import Category, Label, Target
-from madstream.training.corpora.corpus import Example
+from madstream.messages.review import Label
+from madstream.training.corpora.corpus import ABUSE_CATEGORIES, Example, Target
 
 _FOLDER = Path(__file__).parent / "sentences"
 _SLOTS = _FOLDER / "slots.yaml"
@@ -19,15 +20,13 @@ _INNERMOST = re.compile(r"\{([^{}]*)\}")
 _BEFORE_A_VOWEL = re.compile(r"\b([Aa]) (?=«?(?!eu|uk|uni|us[eu]|one)[aeiou])", re.IGNORECASE)
 
 
-class Group(BaseModel):
+class Group(BaseModel, extra="forbid"):
     """Templates that share their labels. «» stands around the toxic words."""
-
-    model_config = ConfigDict(extra="forbid")
 
     name: str
     label: Label
     target: Target | None = None
-    categories: frozenset[Category] = frozenset()
+    categories: frozenset[Literal[ABUSE_CATEGORIES]] = frozenset()  # type: ignore[valid-type]
     weight: int = 1  # templates with many slots have more to show
     templates: list[str]
 
@@ -63,7 +62,8 @@ def generate(count: int, rng: random.Random) -> Iterator[Example]:
             if number % 2:
                 spans.append((len(text), len(text) + len(part)))
             text += part
-        yield Example(text, frozenset({group.label}), tuple(spans), group.target, group.categories)
+        categories = tuple((name, name in group.categories) for name in ABUSE_CATEGORIES)
+        yield Example(text, frozenset({group.label}), tuple(spans), group.target, categories)
 
 
 def _fill(template: str, rng: random.Random) -> str:

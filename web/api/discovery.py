@@ -5,11 +5,7 @@ from typing import Any
 from pydantic.json_schema import models_json_schema
 
 from madstream.web.api.google_batch import BATCH_PATH
-from madstream.web.api.perspective import (
-    ANALYZE_PATH,
-    AnalyzeCommentRequest,
-    AnalyzeCommentResponse,
-)
+from madstream.web.api.perspective import ANALYZE, AnalyzeCommentRequest, AnalyzeCommentResponse
 
 DISCOVERY_PATH = "/$discovery/rest"
 VERSION = "v1alpha1"
@@ -33,8 +29,8 @@ def discovery_document(root: str) -> dict[str, Any]:
         "id": "commentanalyzer.comments.analyze",
         "description": "Scores one comment on the requested attributes.",
         "httpMethod": "POST",
-        "path": ANALYZE_PATH[1:],
-        "flatPath": ANALYZE_PATH[1:],
+        "path": ANALYZE.path[1:],
+        "flatPath": ANALYZE.path[1:],
         "parameters": {},
         "parameterOrder": [],
         "request": {"$ref": AnalyzeCommentRequest.__name__},

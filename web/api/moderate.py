@@ -2,12 +2,14 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
+from madstream.messages.decision import Decision
 from madstream.messages.errors import InvalidPost
-from madstream.messages.event import MAX_CHARACTERS, Post
-from madstream.messages.verdict import Verdict
-from madstream.web.api.scoring import MAX_TEXTS, Scorer, post_of
+from madstream.messages.event import Event
+from madstream.messages.text import MAX_CHARACTERS
+from madstream.web.api.endpoint import Endpoint
+from madstream.web.api.scoring import MAX_TEXTS, Scorer, event_of
 from madstream.web.replies import Refusal, parse
 
 _Id = Annotated[
@@ -16,19 +18,15 @@ _Id = Annotated[
 ]
 
 
-class Text(BaseModel):
+class Text(BaseModel, strict=True, extra="forbid"):
     """A text with its post's id."""
-
-    model_config = ConfigDict(strict=True, extra="forbid")
 
     text: str
     id: _Id = None
 
 
-class ModerateRequest(BaseModel):
+class ModerateRequest(BaseModel, strict=True, extra="forbid"):
     """Give either `text` or `texts`."""
-
-    model_config = ConfigDict(strict=True, extra="forbid")
 
     text: str | None = Field(default=None, description=f"Up to {MAX_CHARACTERS:,} characters.")
     id: _Id = None
@@ -59,7 +57,7 @@ def _as_string(identifier: str | int | None) -> str | None:
     return None if identifier is None else str(identifier)
 
 
-class Moderated(Verdict):
+class Moderated(Decision):
     """A text's verdict, with the policy's decision in `flagged`."""
 
     id: str | None = Field(description="As it was given.")
@@ -84,14 +82,25 @@ async def moderate(scorer: Scorer, body: bytes) -> dict[str, Any]:
     return {
         "verdicts": [
             {"id": identifier}
-            | (outcome.model_dump() if isinstance(outcome, Verdict) else {"error": outcome.reason})
+            | (outcome.model_dump() if isinstance(outcome, Decision) else {"error": outcome.reason})
             for (_, identifier), outcome in zip(entries, outcomes, strict=True)
         ]
     }
 
 
-def _post(place: int, text: str, identifier: str | None) -> Post:
+MODERATE = Endpoint(
+    "moderate",
+    "/v1/moderate",
+    "Score one text or many.",
+    ModerateRequest,
+    ModerateResponse,
+    {"texts": ["Lovely morning.", {"id": "42", "text": "you are an idiot"}]},
+    moderate,
+)
+
+
+def _post(place: int, text: str, identifier: str | None) -> Event:
     try:
-        return post_of(text, identifier)
+        return event_of(text, identifier)
     except InvalidPost as problem:
         raise Refusal(413, f"at index {place}, {problem}") from None

@@ -1,25 +1,18 @@
 """The OpenAPI document of the API, and the page that shows it."""
 
-from functools import cache
+from collections.abc import Iterable
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
 
 import jinja2
+import openapi_pydantic as spec
+from openapi_pydantic.util import PydanticSchema, construct_open_api_with_schema_class
 from pydantic import BaseModel, Field
-from pydantic.json_schema import models_json_schema
 
-from madstream.web.api.moderate import ModerateRequest, ModerateResponse
-from madstream.web.api.perspective import (
-    ANALYZE_PATH,
-    AnalyzeCommentRequest,
-    AnalyzeCommentResponse,
-)
+from madstream.web.api.endpoint import Endpoint
 from madstream.web.replies import MAX_BODY_BYTES
 
-MODERATE_PATH = "/v1/moderate"
-
-_SCHEMAS = "#/components/schemas/"
 _REFUSALS = {
     400: "The request is not valid.",
     401: "The token is missing or unknown.",
@@ -28,6 +21,10 @@ _REFUSALS = {
     429: "The server is overloaded. Try again after `Retry-After` seconds.",
     503: "Triton cannot be reached, or gave no verdict in time.",
 }
+_DESCRIPTION = (
+    "Checks a text before it is published, with the stream's own model and policy. It stores "
+    "nothing. If the server has tokens, send `Authorization: Bearer TOKEN`."
+)
 
 
 class Problem(BaseModel):
@@ -43,86 +40,47 @@ class ErrorResponse(BaseModel):
     error: Problem
 
 
-@cache
-def openapi_document() -> dict[str, Any]:
-    models: list[type[BaseModel]] = [
-        ModerateRequest,
-        ModerateResponse,
-        AnalyzeCommentRequest,
-        AnalyzeCommentResponse,
-        ErrorResponse,
-    ]
-    _, schemas = models_json_schema(
-        [(model, "validation") for model in models],
-        ref_template=_SCHEMAS + "{model}",
+def openapi_document(endpoints: Iterable[Endpoint]) -> dict[str, Any]:
+    schemes: dict[str, Any] = {
+        "token": {"type": "http", "scheme": "bearer"},
+        "key": {"type": "apiKey", "in": "query", "name": "key"},
+    }
+    outline = spec.OpenAPI(
+        openapi="3.1.0",
+        info=spec.Info(
+            title="madstream API", version=version("madstream"), description=_DESCRIPTION
+        ),
+        paths={endpoint.path: spec.PathItem(post=_operation(endpoint)) for endpoint in endpoints},
+        components=spec.Components(securitySchemes=schemes),
     )
-    return {
-        "openapi": "3.1.0",
-        "info": {
-            "title": "madstream API",
-            "version": version("madstream"),
-            "description": "Checks a text before it is published, with the stream's own model and "
-            "policy. It stores nothing. If the server has tokens, send "
-            "`Authorization: Bearer TOKEN`.",
-        },
-        "paths": {
-            MODERATE_PATH: _operation(
-                "moderate",
-                "Score one text or many.",
-                (ModerateRequest, ModerateResponse),
-                {"texts": ["Lovely morning.", {"id": "42", "text": "you are an idiot"}]},
-                ["token"],
-            ),
-            ANALYZE_PATH: _operation(
-                "analyzeComment",
-                "Score one comment for a client of the Perspective API.",
-                (AnalyzeCommentRequest, AnalyzeCommentResponse),
-                {"comment": {"text": "you are an idiot"}, "requestedAttributes": {"INSULT": {}}},
-                ["token", "key"],
-            ),
-        },
-        "components": {
-            "schemas": schemas["$defs"],
-            "securitySchemes": {
-                "token": {"type": "http", "scheme": "bearer"},
-                "key": {"type": "apiKey", "in": "query", "name": "key"},
-            },
-        },
-    }
+    whole = construct_open_api_with_schema_class(outline)
+    return whole.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
 
-def _operation(
-    name: str,
-    summary: str,
-    models: tuple[type[BaseModel], type[BaseModel]],
-    example: dict[str, Any],
-    schemes: list[str],
-) -> dict[str, Any]:
-    def content(model: type[BaseModel], **more: Any) -> dict[str, Any]:
-        return {"content": {"application/json": {"schema": _reference(model), **more}}}
-
-    request, response = models
-    refusals = {
-        str(code): {"description": meaning} | content(ErrorResponse)
-        for code, meaning in _REFUSALS.items()
-    }
-    return {
-        "post": {
-            "operationId": name,
-            "summary": summary,
-            "security": [*({scheme: []} for scheme in schemes), {}],
-            "requestBody": {"required": True} | content(request, example=example),
-            "responses": {"200": {"description": "Scored."} | content(response)} | refusals,
+def _operation(endpoint: Endpoint) -> spec.Operation:
+    def content(model: type[BaseModel], **more: Any) -> dict[str, spec.MediaType]:
+        return {
+            "application/json": spec.MediaType(schema=PydanticSchema(schema_class=model), **more)
         }
-    }
+
+    answers = {200: ("Scored.", endpoint.response)}
+    answers |= {code: (meaning, ErrorResponse) for code, meaning in _REFUSALS.items()}
+    schemes = ["token", "key"] if endpoint.takes_key else ["token"]
+    return spec.Operation(
+        operationId=endpoint.name,
+        summary=endpoint.summary,
+        security=[*({scheme: []} for scheme in schemes), {}],
+        requestBody=spec.RequestBody(
+            required=True, content=content(endpoint.request, example=endpoint.example)
+        ),
+        responses={
+            str(code): spec.Response(description=meaning, content=content(model))
+            for code, (meaning, model) in answers.items()
+        },
+    )
 
 
-def _reference(model: type[BaseModel]) -> dict[str, str]:
-    return {"$ref": _SCHEMAS + model.__name__}
-
-
-@cache
-def openapi_page() -> str:
+def openapi_page(document: dict[str, Any]) -> str:
     template = files("madstream.web.api").joinpath("docs.html.jinja").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    return environment.from_string(template).render(api=openapi_document())
+    return environment.from_string(template).render(api=document)

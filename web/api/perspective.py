@@ -10,12 +10,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from pydantic.alias_generators import to_camel
 
 from madstream.messages.errors import InvalidPost
-from madstream.messages.verdict import CATEGORIES, Verdict, utf16_length
-from madstream.web.api.scoring import Scorer, post_of
+from madstream.messages.text import utf16_length
+from madstream.messages.verdict import Findings
+from madstream.web.api.endpoint import Endpoint
+from madstream.web.api.scoring import Scorer, event_of
 from madstream.web.replies import Refusal, parse
-
-ANALYZE_PATH = "/v1alpha1/comments:analyze"
-ATTRIBUTES = ("TOXICITY", *(category.upper() for category in CATEGORIES))
 
 _ERROR_TYPE = "type.googleapis.com/google.commentanalyzer.v1alpha1.Error"
 _PROBABILITY = "PROBABILITY"
@@ -51,7 +50,8 @@ class AttributeParameters(_Proto):
 class AnalyzeCommentRequest(_Proto):
     comment: TextEntry = TextEntry()
     requested_attributes: dict[str, AttributeParameters | None] = Field(
-        default={}, description=f"Any of {', '.join(f'`{name}`' for name in ATTRIBUTES)}."
+        default={},
+        description="`TOXICITY`, and the model's categories in capitals, such as `INSULT`.",
     )
     languages: Annotated[
         list[str],
@@ -105,13 +105,25 @@ async def analyze(scorer: Scorer, body: bytes) -> dict[str, Any]:
         raise _invalid(refusal.message) from None
     _check(request)
     try:
-        post = post_of(request.comment.text)
+        post = event_of(request.comment.text)
     except InvalidPost as problem:
         raise _invalid(f"Comment text too long: {problem}.", "COMMENT_TOO_LONG") from None
     (verdict,) = await scorer.score([post])
     if isinstance(verdict, InvalidPost):
         raise Refusal(500, str(verdict))
     return {name: value for name, value in respond(request, verdict).model_dump().items() if value}
+
+
+ANALYZE = Endpoint(
+    "analyzeComment",
+    "/v1alpha1/comments:analyze",
+    "Score one comment for a client of the Perspective API.",
+    AnalyzeCommentRequest,
+    AnalyzeCommentResponse,
+    {"comment": {"text": "you are an idiot"}, "requestedAttributes": {"INSULT": {}}},
+    analyze,
+    takes_key=True,
+)
 
 
 def _check(request: AnalyzeCommentRequest) -> None:
@@ -127,13 +139,13 @@ def _check(request: AnalyzeCommentRequest) -> None:
             raise _invalid(f"Requested score type {kind} is not supported by attribute {name}")
 
 
-def respond(request: AnalyzeCommentRequest, verdict: Verdict) -> AnalyzeCommentResponse:
+def respond(request: AnalyzeCommentRequest, verdict: Findings) -> AnalyzeCommentResponse:
     """Raises Refusal for an attribute that this model, or this language, has no score for."""
     detected = ["en" if verdict.language == "en" else "und"]
     languages = request.languages or detected
     is_english = any(language.lower().split("-")[0] == "en" for language in languages)
-    summaries = {"TOXICITY": round(1 - verdict.scores.normal, 9)} | {
-        name.upper(): score for name, score in verdict.categories or ()
+    summaries = {"TOXICITY": verdict.abuse} | {
+        name.upper(): score for name, score in verdict.category_scores.items()
     }
     scores = {}
     for name, parameters in request.requested_attributes.items():
@@ -162,7 +174,7 @@ def respond(request: AnalyzeCommentRequest, verdict: Verdict) -> AnalyzeCommentR
 
 
 def _scores(
-    request: AnalyzeCommentRequest, verdict: Verdict, summary: float, threshold: float
+    request: AnalyzeCommentRequest, verdict: Findings, summary: float, threshold: float
 ) -> AttributeScores:
     """Clients read `spanScores[0]`, so the whole text is the span where there is no other.
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 from aiohttp import web
@@ -10,12 +11,14 @@ from aiohttp import web
 from madstream.web.access import Access, bearer_token
 from madstream.web.api import google_batch
 from madstream.web.api.discovery import DISCOVERY_PATH, VERSION, discovery_document
-from madstream.web.api.moderate import moderate
-from madstream.web.api.openapi import MODERATE_PATH, openapi_document, openapi_page
-from madstream.web.api.perspective import ANALYZE_PATH, analyze, api_key
+from madstream.web.api.endpoint import Endpoint
+from madstream.web.api.moderate import MODERATE
+from madstream.web.api.openapi import openapi_document, openapi_page
+from madstream.web.api.perspective import ANALYZE, analyze, api_key
 from madstream.web.api.scoring import Scorer
 from madstream.web.replies import Refusal, read_body, reply
 
+ENDPOINTS = (MODERATE, ANALYZE)
 # Past this a body is a bulk request's. Those share their limits only with each other.
 _SMALL_BYTES = 32 * 1024
 _BULK_BYTES = 256 * 2**20  # held by all of them together
@@ -30,24 +33,28 @@ class ApiRoutes:
         self._bulk_bytes = 0
 
     def table(self) -> list[web.RouteDef]:
+        document = openapi_document(ENDPOINTS)
+        page = openapi_page(document)
+
+        async def openapi(_: web.Request) -> web.Response:
+            return reply(document)
+
+        async def docs(_: web.Request) -> web.Response:
+            return web.Response(text=page, content_type="text/html")
+
         return [
-            web.post(MODERATE_PATH, self._moderate),
-            web.post(ANALYZE_PATH, self._analyze),
+            *(web.post(one.path, partial(self._answer, one)) for one in ENDPOINTS),
             web.post(google_batch.BATCH_PATH, self._batch),
             web.get(DISCOVERY_PATH, _discovery),
-            web.get("/openapi.json", _openapi),
-            web.get("/docs", _docs),
+            web.get("/openapi.json", openapi),
+            web.get("/docs", docs),
         ]
 
-    async def _moderate(self, request: web.Request) -> web.Response:
-        self._access.require("score", bearer_token(request))
+    async def _answer(self, endpoint: Endpoint, request: web.Request) -> web.Response:
+        token = _google_token(request) if endpoint.takes_key else bearer_token(request)
+        self._access.require("score", token)
         async with self._admitted(request) as (scorer, body):
-            return reply(await moderate(scorer, body))
-
-    async def _analyze(self, request: web.Request) -> web.Response:
-        self._access.require("score", _google_token(request))
-        async with self._admitted(request) as (scorer, body):
-            return reply(await analyze(scorer, body))
+            return reply(await endpoint.answer(scorer, body))
 
     async def _batch(self, request: web.Request) -> web.Response:
         """A client with an API key puts it in each call, and not on the envelope."""
@@ -57,8 +64,8 @@ class ApiRoutes:
             try:
                 token = api_key(call.query, call.headers) or _google_token(request)
                 self._access.require("score", token)
-                if call.path != ANALYZE_PATH:
-                    raise Refusal(404, f"a batch can call only {ANALYZE_PATH}")
+                if call.path != ANALYZE.path:
+                    raise Refusal(404, f"a batch can call only {ANALYZE.path}")
                 async with turns:
                     return await analyze(scorer, call.body)
             except Refusal as refusal:
@@ -97,11 +104,3 @@ async def _discovery(request: web.Request) -> web.Response:
     # Behind a proxy that ends TLS, `http` would have the client send its key in the clear.
     is_secure = request.secure or request.headers.get("X-Forwarded-Proto") == "https"
     return reply(discovery_document(f"{'https' if is_secure else 'http'}://{request.host}"))
-
-
-async def _openapi(_: web.Request) -> web.Response:
-    return reply(openapi_document())
-
-
-async def _docs(_: web.Request) -> web.Response:
-    return web.Response(text=openapi_page(), content_type="text/html")

@@ -4,8 +4,9 @@ import asyncio
 import time
 from collections.abc import Sequence
 
+from madstream.messages.decision import Decision
 from madstream.messages.errors import InvalidPost
-from madstream.messages.event import Post
+from madstream.messages.event import Event
 from madstream.messages.verdict import Verdict
 from madstream.stream.policy import Policy
 from madstream.stream.triton.client import TritonClient
@@ -26,7 +27,7 @@ class Scorer:
         self._settings = settings
         self._backlog = 0
 
-    async def score(self, posts: Sequence[Post]) -> list[Verdict | InvalidPost]:
+    async def score(self, posts: Sequence[Event]) -> list[Decision | InvalidPost]:
         """Raises Refusal: 429 if the backlog has no room, and 503 if Triton gives no answer.
 
         An idle server takes any request, so that none is refused for ever.
@@ -45,7 +46,7 @@ class Scorer:
             for post, outcome in zip(posts, outcomes, strict=True)
         ]
 
-    async def _ask(self, posts: Sequence[Post]) -> list[Verdict | InvalidPost]:
+    async def _ask(self, posts: Sequence[Event]) -> list[Verdict | InvalidPost]:
         """The client would wait out an outage, which suits a stream and not a caller."""
         seconds = self._settings.api_timeout_seconds
         deadline = time.monotonic() + seconds
@@ -64,6 +65,6 @@ class Scorer:
             raise Refusal(503, "Triton cannot be reached: try again, or check --triton")
 
 
-def post_of(text: str, identifier: str | None = None) -> Post:
+def event_of(text: str, identifier: str | None = None) -> Event:
     """With no id the text is routed by itself, so that a retry meets the same canary."""
-    return Post(identifier or text, text)
+    return Event(identifier or text, text)

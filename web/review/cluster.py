@@ -16,27 +16,27 @@ _REQUEST_MS = 5000
 
 
 @dataclass(frozen=True)
-class Survey:
+class ClusterState:
     time: float
-    cluster: str
+    id: str
     # Each partition, with an id of its topic that differs once the topic is made anew.
     partitions: dict[tuple[str, int], str]
     lag: int | None  # None without the right to see the agents' group
 
 
-class Surveyor:
-    """Keeps its connection from one survey to the next."""
+class ClusterWatcher:
+    """Keeps its connection from one look to the next."""
 
     def __init__(self, settings: WebSettings) -> None:
         self._settings = settings
         self._connection = ExitStack()
         self._admin: Any = None
 
-    def survey(self) -> Survey:
+    def look(self) -> ClusterState:
         """Blocks. Raises Unavailable while Kafka is away, and MadstreamError if it refuses us."""
         with self._connection:  # which closes on a failure, and words it
             self._admin, admin = None, self._admin or self._connect()
-            found = self._look(admin)
+            found = self._state(admin)
             self._admin, self._connection = admin, self._connection.pop_all()
             return found
 
@@ -44,14 +44,16 @@ class Surveyor:
         client = connect(KafkaAdminClient, self._settings, request_timeout_ms=_REQUEST_MS)
         return self._connection.enter_context(client)
 
-    def _look(self, admin: Any) -> Survey:
+    def _state(self, admin: Any) -> ClusterState:
         settings = self._settings
         keep_reviews(admin, settings.reviews_topic)
         partitions = _partitions(admin, settings.followed_topics)
         lag = None
         with suppress(KafkaError):
             lag = _lag(admin, settings)
-        return Survey(time.monotonic(), admin.describe_cluster()["cluster_id"], partitions, lag)
+        return ClusterState(
+            time.monotonic(), admin.describe_cluster()["cluster_id"], partitions, lag
+        )
 
 
 def _partitions(admin: Any, topics: list[str]) -> dict[tuple[str, int], str]:

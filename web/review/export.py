@@ -4,18 +4,18 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from madstream.messages.jsontext import encode_json
-from madstream.messages.verdict import CATEGORIES, LABELS
 from madstream.web.review.store.views import Card
 
-COLUMNS = [
-    *("id", "time", "text", "label", "flagged", *LABELS, *CATEGORIES, "target", "spans", "version"),
-    *("review_label", "review_spans", "reviewer", "review_time", "unscored", "author"),
-]
+_BEFORE_SCORES = ("id", "time", "text", "label", "flagged")
+_AFTER_SCORES = (
+    *("target", "spans", "version", "review_label", "review_spans", "reviewer", "review_time"),
+    *("unscored", "author"),
+)
 _MOST_FIELD_COLUMNS = 200  # the rarer fields share one more, as JSON
 
 # A spreadsheet that splits at semicolons or tabs starts a cell there too, whatever the quotes say.
@@ -30,13 +30,13 @@ def inert(text: str) -> str:
     return _FORMULA.sub("'", _UNWRITABLE.sub("\ufffd", text))
 
 
-def csv_pieces(pages: Callable[[], Iterable[list[Card]]]) -> Iterator[bytes]:
-    """It reads the posts twice, first for the names of their fields."""
+def csv_pieces(pages: Callable[[], Iterable[list[Card]]], scored: Sequence[str]) -> Iterator[bytes]:
+    """`scored` names the labels and categories. It reads the posts twice, first for fields."""
     names = Counter(name for page in pages() for card in page for name in card["extra"])
     common = {name for name, _ in names.most_common(_MOST_FIELD_COLUMNS)}
     fields = [name for name in names if name in common]
     titles = [
-        *COLUMNS,
+        *(*_BEFORE_SCORES, *scored, *_AFTER_SCORES),
         *(f"extra.{name}" for name in fields),
         *["extra"] * (len(names) > len(fields)),
     ]
@@ -44,7 +44,7 @@ def csv_pieces(pages: Callable[[], Iterable[list[Card]]]) -> Iterator[bytes]:
     def row(card: Card) -> list[Any]:
         others = {name: value for name, value in card["extra"].items() if name not in common}
         rest = encode_json(others).decode() if others else None
-        return [*_row(card), *map(card["extra"].get, fields), rest][: len(titles)]
+        return [*_row(card, scored), *map(card["extra"].get, fields), rest][: len(titles)]
 
     yield "\ufeff".encode() + _lines([titles])  # by which Excel knows UTF-8
     yield from (_lines(map(row, page)) for page in pages() if page)
@@ -58,7 +58,7 @@ def _lines(rows: Iterable[list[Any]]) -> bytes:
     return buffer.getvalue().encode()
 
 
-def _row(card: Card) -> list[Any]:
+def _row(card: Card, scored: Sequence[str]) -> list[Any]:
     def words(spans: list[dict[str, int]] | None) -> str:
         return " | ".join(card["text"][span["start"] : span["end"]] for span in spans or ())
 
@@ -69,8 +69,7 @@ def _row(card: Card) -> list[Any]:
         card["text"],
         card["label"],
         card["flagged"],
-        *((card["scores"] or {}).get(label) for label in LABELS),
-        *((card["categories"] or {}).get(category) for category in CATEGORIES),
+        *map(((card["scores"] or {}) | (card["categories"] or {})).get, scored),
         card["target"],
         words(card["spans"]),
         (card["model"] or {}).get("version"),

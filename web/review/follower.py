@@ -15,17 +15,18 @@ from aiokafka.errors import KafkaError
 from madstream.messages.errors import MadstreamError, Unavailable
 from madstream.stream.kafka.aiokafka_clients import new_consumer
 from madstream.stream.runtime.backoff import Backoff
-from madstream.web.review.cluster import Survey, Surveyor
+from madstream.web.review.cluster import ClusterState, ClusterWatcher
 from madstream.web.review.store.database import Store
-from madstream.web.review.store.intake import LATEST_VERDICTS, UNREADABLE, take_in
+from madstream.web.review.store.intake import UNREADABLE, take_in
 from madstream.web.settings import WebSettings
 
 log = structlog.get_logger()
 
-_SURVEY_EVERY_SECONDS = 2
+_LOOK_EVERY_SECONDS = 2
 _SILENT_SECONDS = 10
 _EXPIRE_EVERY_SECONDS = 60
 _MOST_RECORDS = 1000
+_LATEST_VERDICTS = 200
 
 Partitions = Mapping[tuple[str, int], str]
 
@@ -38,62 +39,62 @@ class Follower:
     """
 
     def __init__(self, settings: WebSettings, store: Store) -> None:
-        self.latest_versions = deque[int](maxlen=LATEST_VERDICTS)  # of the latest verdicts
+        self.latest_versions = deque[int](maxlen=_LATEST_VERDICTS)  # of the latest verdicts
         self._settings = settings
         self._store = store
-        self._survey: Survey | None = None
+        self._cluster: ClusterState | None = None
         self._failure: str | None = None
         self._refusal: str | None = None
 
     @property
-    def survey(self) -> Survey | None:
+    def cluster(self) -> ClusterState | None:
         """The latest, or None while Kafka is away."""
-        is_fresh = self._survey and time.monotonic() - self._survey.time < _SILENT_SECONDS
-        return self._survey if is_fresh else None
+        is_fresh = self._cluster and time.monotonic() - self._cluster.time < _SILENT_SECONDS
+        return self._cluster if is_fresh else None
 
     @property
     def trouble(self) -> str | None:
         """Why the page may not be up to date."""
-        if not (survey := self.survey):
+        if not (cluster := self.cluster):
             cause = self._refusal or "Waiting for Kafka"
             return f"{cause}. Meanwhile no post arrives and no decision is saved."
-        missing = [t for t in self._settings.followed_topics if (t, 0) not in survey.partitions]
+        missing = [t for t in self._settings.followed_topics if (t, 0) not in cluster.partitions]
         if missing:
             return f"Kafka shows no topic {', '.join(missing)}. Start an agent, or check the names."
         return self._failure
 
     @property
     def _partitions(self) -> Partitions:
-        return self._survey.partitions if self._survey else {}
+        return self._cluster.partitions if self._cluster else {}
 
     @property
     def _horizon(self) -> float:
         return time.time() - self._settings.retention_days * 86_400
 
     async def watch(self) -> NoReturn:
-        surveyor = Surveyor(self._settings)
+        watcher = ClusterWatcher(self._settings)
 
-        def look() -> Survey:
+        def look() -> ClusterState:
             try:
-                return surveyor.survey()
+                return watcher.look()
             except MadstreamError as error:
                 self._refusal = None if isinstance(error, Unavailable) else f"Stopped: {error}"
                 # Once the settings have worked, no fault of Kafka's is to take the API down.
-                raise Unavailable(str(error)) if self._survey else error from None
+                raise Unavailable(str(error)) if self._cluster else error from None
 
         while True:
-            self._survey = await Backoff().until_available("Kafka", look)
+            self._cluster = await Backoff().until_available("Kafka", look)
             self._refusal = None
-            await asyncio.sleep(_SURVEY_EVERY_SECONDS)
+            await asyncio.sleep(_LOOK_EVERY_SECONDS)
 
     async def read(self) -> NoReturn:
         backoff = Backoff()
         while True:
             try:
-                if (survey := self._survey) and survey.partitions:
-                    origin = f"{self._settings.flagged_topic} of the cluster {survey.cluster}"
+                if (cluster := self._cluster) and cluster.partitions:
+                    origin = f"{self._settings.flagged_topic} of the cluster {cluster.id}"
                     await asyncio.to_thread(self._store.belong_to, origin)
-                    await self._read(survey.partitions)
+                    await self._read(cluster.partitions)
             except KafkaError as error:
                 log.warning("cannot read the topics; trying again", cause=str(error))
                 self._failure = f"Kafka does not let the page read ({type(error).__name__})."

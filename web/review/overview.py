@@ -4,7 +4,6 @@ import sqlite3
 from collections import Counter
 from typing import Any
 
-from madstream.models.wire import PROBE
 from madstream.stream.triton.client import TritonClient
 from madstream.web.review.store.database import Store
 from madstream.web.review.store.intake import DEAD, EXPIRED, FLAGGED, POSTS, UNREADABLE
@@ -52,7 +51,7 @@ async def roles(triton: TritonClient, latest_versions: list[int]) -> dict[str, A
     known: dict[str, Any] = found.model_dump() if found else {"live": None, "candidate": None}
     if found and (trial := found.candidate):
         known["candidate"] |= {
-            "answers": trial.mode == "shadow" or bool(await triton.score_on(trial, [PROBE])),
+            "answers": trial.mode == "shadow" or await triton.answers(trial),
             "scored": latest_versions.count(trial.version),
             "of": len(latest_versions),
         }

@@ -17,7 +17,7 @@ from madstream.web.review.claims import Claims
 from madstream.web.review.export import csv_pieces
 from madstream.web.review.follower import Follower
 from madstream.web.review.overview import figures, roles
-from madstream.web.review.saving import Choice, Desk
+from madstream.web.review.saving import Choice, ReviewSaver
 from madstream.web.review.store import views
 from madstream.web.review.store.database import Store
 from madstream.web.review.store.search import Filters
@@ -53,7 +53,7 @@ class ReviewRoutes:
         self._store = store
         self._follower = follower
         self._triton = triton
-        self._desk = Desk(settings, store, follower)
+        self._saver = ReviewSaver(settings, store, follower)
         self._claims = Claims()
 
     def table(self) -> list[web.RouteDef]:
@@ -92,10 +92,10 @@ class ReviewRoutes:
         return reply(view | {"reviewer": name, "trouble": self._follower.trouble})
 
     async def _post(self, request: web.Request, _: Reviewer) -> web.Response:
-        return reply(await self._desk.card(request.match_info["key"]))
+        return reply(await self._saver.card(request.match_info["key"]))
 
     async def _claim(self, request: web.Request, reviewer: Reviewer) -> web.Response:
-        card = await self._desk.card(request.match_info["key"])
+        card = await self._saver.card(request.match_info["key"])
         force = "force" in request.query
         rival = self._claims.take(card["key"], reviewer.session, reviewer.name, force)
         return reply({"rival": rival, "revision": card["revision"], "time": card["time"]})
@@ -108,19 +108,21 @@ class ReviewRoutes:
         key, choice = request.match_info["key"], parse(Choice, await read_body(request))
         if rival := self._claims.rival(key, reviewer.session):
             raise Refusal(409, f"{rival} has this post open: take it over first")
-        return reply(await self._desk.decide(key, choice, reviewer.name))
+        return reply(await self._saver.decide(key, choice, reviewer.name))
 
     async def _overview(self, request: web.Request, _: Reviewer) -> web.Response:
         minutes = validate(_Period, dict(request.query)).minutes
         overview = await asyncio.to_thread(figures, self._store, minutes, time.time())
         overview |= await roles(self._triton, list(self._follower.latest_versions))
-        lag = survey.lag if (survey := self._follower.survey) else None
+        lag = cluster.lag if (cluster := self._follower.cluster) else None
         return reply(overview | {"lag": lag, "trouble": self._follower.trouble})
 
     async def _export(self, request: web.Request, _: Reviewer) -> web.StreamResponse:
         filters = validate(Filters, dict(request.query))
         numbers = await asyncio.to_thread(views.matching, self._store, filters)
-        pieces = csv_pieces(lambda: views.pages(self._store, numbers))
+        names = await asyncio.to_thread(views.names, self._store)
+        scored = names["label"] + names["category"]
+        pieces = csv_pieces(lambda: views.pages(self._store, numbers), scored)
         response = web.StreamResponse(
             headers={
                 "Content-Type": "text/csv; charset=utf-8",

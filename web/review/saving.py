@@ -7,17 +7,16 @@ from typing import Any, Self
 
 import structlog
 from aiokafka.errors import KafkaError
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from madstream.messages.errors import Unavailable
-from madstream.messages.review import Review, ReviewSpan
-from madstream.messages.verdict import Label
+from madstream.messages.review import Label, Review, ReviewSpan
 from madstream.stream.kafka.aiokafka_clients import new_producer
 from madstream.stream.kafka.topics import OUTPUT_BYTES
 from madstream.web.replies import Refusal, validate
 from madstream.web.review.follower import Follower
 from madstream.web.review.store.database import Store
-from madstream.web.review.store.entries import decision_of, record_key
+from madstream.web.review.store.entries import record_key, stored_review
 from madstream.web.review.store.intake import Intake
 from madstream.web.review.store.views import Card, find, replaced_decision
 from madstream.web.settings import WebSettings
@@ -29,9 +28,7 @@ _ACK_SECONDS = 10
 _LAST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
-class Choice(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Choice(BaseModel, extra="forbid"):
     label: Label | None = None
     spans: list[ReviewSpan] | None = None
     revision: int = Field(description="That of the post as the moderator saw it.")
@@ -44,7 +41,7 @@ class Choice(BaseModel):
         return self
 
 
-class Desk:
+class ReviewSaver:
     def __init__(self, settings: WebSettings, store: Store, follower: Follower) -> None:
         self._settings = settings
         self._store = store
@@ -67,7 +64,7 @@ class Desk:
         try:
             fields = await self._fields(key, choice, reviewer)
             review = _review(await self.card(key), choice.revision, fields)
-            decision = decision_of(review, await self._publish(review), time.time())
+            decision = stored_review(review, await self._publish(review), time.time())
             try:
                 await asyncio.to_thread(self._store.add, Intake(reviews=[decision]))
                 card = await self.card(key)
@@ -89,7 +86,7 @@ class Desk:
         return earlier | {"restored_by": reviewer if earlier["reviewer"] != reviewer else None}
 
     async def _publish(self, review: Review) -> int:
-        if not self._follower.survey:
+        if not self._follower.cluster:
             raise Refusal(503, "Kafka cannot be reached")
         try:
             # A producer that is cancelled still flushes, which could outlast the deadline.

@@ -1,6 +1,6 @@
 // The list of posts, and the filters that choose them.
 
-import { byId, count, element, fill, notice, say } from "./dom.js";
+import { byId, count, element, fill, notice, say, spaced } from "./dom.js";
 import { row } from "./post_view.js";
 import { call, request } from "./server.js";
 
@@ -18,10 +18,11 @@ let drawn = "";
 export const filters = () => new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
 export const hasMore = () => view.more && limit < MOST_ROWS;
 
-function offerVersion(version) {
-  const choice = form.elements.version;
-  if (![...choice].some((option) => option.value === version)) {
-    choice.add(new Option(`version ${version}`, version));
+/** The versions, labels, categories and targets to choose from are those that the store has met. */
+function offer(filter, value) {
+  const choice = form.elements[filter];
+  if (choice.options && ![...choice].some((option) => option.value === value)) {
+    choice.add(new Option(filter === "version" ? `version ${value}` : spaced(value), value));
   }
 }
 
@@ -35,7 +36,9 @@ export async function load() {
   byId("counts").textContent = [...(matches === null ? [] : [found]), ...totals].join(" · ");
   byId("more").hidden = !hasMore();
   byId("no-more").hidden = !view.more || hasMore();
-  view.versions.map(String).forEach(offerVersion);
+  for (const [filter, values] of Object.entries({ ...view.names, version: view.versions })) {
+    for (const value of values) offer(filter, String(value));
+  }
   const picture = JSON.stringify([view.posts, new Date().getMinutes()]); // the rows give ages
   if (picture !== drawn) fill(list, view.posts.map(row));
   drawn = picture;
@@ -62,7 +65,7 @@ export function select(key) {
 
 // The form is not the browser's to restore: it would do so after the first posts were fetched.
 for (const [name, value] of new URLSearchParams(sessionStorage.getItem("filters") ?? "")) {
-  if (name === "version") offerVersion(value);
+  offer(name, value);
   form.elements[name].value = value;
 }
 byId("show-filters").onclick = ({ target }) => {

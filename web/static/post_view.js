@@ -1,8 +1,9 @@
 // Draw a row of the queue, and the open post.
 
 import { age, count, element, fill, percent } from "./dom.js";
-import { badge, highlighted, meters, modelFacts, pair, tags } from "./verdict.js";
+import { abuse, badge, highlighted, meters, modelFacts, pair, tags } from "./verdict.js";
 
+// Those of a review, whichever version scored the post.
 export const LABELS = ["normal", "offensive", "hate"];
 
 const who = (name) => element("bdi", {}, name);
@@ -10,7 +11,7 @@ const sampleTag = (post) => !post.flagged && !post.unscored && element("span.tag
 
 export function row(post) {
   const { decision, rival } = post;
-  const verdict = post.unscored ? [] : [percent(1 - post.scores.normal), post.target, `v${post.model.version}`];
+  const verdict = post.unscored ? [] : [percent(abuse(post)), post.target, `v${post.model.version}`];
   return element("li", { id: `post-${post.key}`, role: "option" },
     element("div.tags", {},
       tags(post),

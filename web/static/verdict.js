@@ -31,6 +31,7 @@ export function highlighted(text, spans) {
   return element("div.text", { dir: "auto" }, pieces);
 }
 
+export const abuse = (verdict) => 1 - verdict.scores.normal;
 export const badge = (label) => element(`span.badge.${label}`, {}, label);
 
 /** The label, and whatever sets the post apart. */
@@ -47,8 +48,8 @@ export function tags(verdict) {
 }
 
 export function meters(verdict) {
-  const { normal, hate } = verdict.scores;
-  const scores = Object.entries({ abusive: 1 - normal, hate, ...verdict.categories });
+  const graver = Object.entries(verdict.scores).slice(2); // past normal, and the mildest abuse
+  const scores = [["abusive", abuse(verdict)], ...graver, ...Object.entries(verdict.categories ?? {})];
   return element("dl.meters", {}, scores.map(([name, score]) =>
     withShare(pair(spaced(name), percent(score)), score)));
 }

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from madstream.messages.event import Post
+from madstream.messages.event import Event
 from madstream.messages.inputs import text_file
 from madstream.messages.inputs.files import open_posts
 from madstream.messages.inputs.rows import MAX_LINE, BadRow, Layout
@@ -21,7 +21,7 @@ from tests.support.processes import error_line, json_lines, madstream
 from tests.support.tables import write_rows
 
 CLEAN = 'id,text,author\na1,"hello, there",u1\na2,"two\nlines",u2\n'
-POSTS = [Post("a1", "hello, there", {"author": "u1"}), Post("a2", "two\nlines", {"author": "u2"})]
+POSTS = [Event("a1", "hello, there", {"author": "u1"}), Event("a2", "two\nlines", {"author": "u2"})]
 
 
 def read(content, name="posts.csv", **layout):
@@ -79,11 +79,11 @@ def test_whatever_a_csv_writer_wrote_is_read_back(texts, separator, quoting):
 
 def test_columns_are_chosen_by_name_and_rows_are_numbered():
     assert read("tweet,by\nhi,u1\n\nho,u2\n", text="Tweet") == [
-        Post("1", "hi", {"by": "u1"}),
-        Post("2", "ho", {"by": "u2"}),
+        Event("1", "hi", {"by": "u1"}),
+        Event("2", "ho", {"by": "u2"}),
     ]
     assert read('{"r":{"body":"hi"},"key":5}\n', "-", text="r.body", id="key") == [
-        Post("5", "hi", {"r": {}})
+        Event("5", "hi", {"r": {}})
     ]
 
 
@@ -161,7 +161,7 @@ def test_typed_cells_come_out_as_people_see_them():
 
 def test_an_array_may_hold_texts_names_a_bad_item_and_has_a_limit(monkeypatch):
     first, bad = read('["hi", {"text": 5}]', "posts.json")
-    assert (first, bad.place) == (Post("1", "hi"), "item 2")
+    assert (first, bad.place) == (Event("1", "hi"), "item 2")
     monkeypatch.setattr(text_file, "MAX_ARRAY", 10)
     with pytest.raises(MadstreamError, match="over 10 characters"):
         read('[\n"a long enough text"]', "posts.json")

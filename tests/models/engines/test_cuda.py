@@ -14,9 +14,11 @@ from madstream.models.engines.cuda import TorchEngine
 from madstream.models.engines.interface import batch_by_length
 from madstream.models.network import MadNetwork
 from madstream.models.text.windows import Windowing
-from madstream.models.version import Thresholds
-from tests.support.made_up import write_encoder
+from madstream.models.version import Thresholds, Version, bundled_repository
+from tests.support.encoders import write_encoder
 from tests.support.texts import INSULTS, mixed_posts
+
+pytestmark = pytest.mark.slow
 
 CAPTURED = ["bert", "roberta", "xlm-roberta", "distilbert"]
 
@@ -29,7 +31,7 @@ def in_torch(moderator):
 
 def tiny_network(folder, family):
     encoder = AutoModel.from_pretrained(write_encoder(folder, family))
-    return MadNetwork(encoder, details=True, exits=())
+    return MadNetwork(encoder, Version.open(bundled_repository()).manifest.heads)
 
 
 def test_it_agrees_with_the_cpu_engine_in_any_batch(in_torch):

@@ -34,6 +34,7 @@ def up(home, *arguments, **options):
     return madstream("up", "--home", home, *ports, *arguments, **options)
 
 
+@pytest.mark.slow
 def test_the_demo_shows_spans_stops_cleanly_and_keeps_its_data(tmp_path):
     folder = tmp_path / "a földer; it's $odd"
     folder.mkdir()
@@ -72,6 +73,7 @@ def test_the_demo_shows_spans_stops_cleanly_and_keeps_its_data(tmp_path):
         wait_for(lambda: not any(map(is_running, children)))
 
 
+@pytest.mark.slow
 def test_ctrl_c_during_the_start_leaves_no_process(tmp_path):
     stack = Stack(tmp_path)
     wait_for(
@@ -83,6 +85,7 @@ def test_ctrl_c_during_the_start_leaves_no_process(tmp_path):
     assert not any(map(is_running, children))
 
 
+@pytest.mark.slow
 def test_a_service_that_dies_stops_the_rest_and_names_its_log(tmp_path):
     with Stack(tmp_path, "--no-agent") as stack:
         children = stack.process.children(recursive=True)
@@ -93,6 +96,7 @@ def test_a_service_that_dies_stops_the_rest_and_names_its_log(tmp_path):
         assert not any(map(is_running, children))
 
 
+@pytest.mark.slow
 def test_triton_starts_again_after_a_crash_and_exits_once_it_cannot(tmp_path):
     def regions():
         return {one.path for one in server.memory_maps() if one.path.startswith("/dev/shm/")}

@@ -18,7 +18,7 @@ from madstream.models.version import GRAPH, WEIGHTS, Version
 from madstream.ops.local.processes import free_port
 from madstream.ops.local.served_models import read_config
 from madstream.ops.rollouts.repository import Repository, seed_repository
-from madstream.ops.rollouts.role_changes import Roller
+from madstream.ops.rollouts.role_changes import RoleChanger
 from madstream.ops.rollouts.state import Rollout
 from tests.support.processes import madstream
 from tests.support.texts import HARMLESS
@@ -171,7 +171,7 @@ def test_prune_spares_every_role_and_frees_no_number(repository, model):
 
 def test_a_pin_that_is_moved_by_hand_counts(repository):
     add(repository)
-    Roller(repository, []).trial(Candidate(version=2, mode="canary", percent=5))
+    RoleChanger(repository, []).trial(Candidate(version=2, mode="canary", percent=5))
     repository.config.write_text(repository.config.read_text().replace("s: [1]", "s: [2]"))
     rollout = repository.read().rollout
     assert (rollout.live, rollout.candidate, rollout.previous) == (2, None, 1)
@@ -184,7 +184,7 @@ def test_commands_at_once_lose_nothing_of_each_other(repository):
 
         def promote(version):
             with suppress(MadstreamError):
-                return Roller(repository, []).promote(version, 1, "", True).live
+                return RoleChanger(repository, []).promote(version, 1, "", True).live
 
         (winner,) = filter(None, pool.map(promote, numbers))
     _, rollout, history = repository.read()
@@ -229,6 +229,7 @@ for action in [["publish", source], ["promote", "2", "--force", "--offline"], ["
 """
 
 
+@pytest.mark.slow
 def test_a_command_that_is_killed_at_any_step_leaves_a_valid_repository(repository, model):
     add(repository)
     result = madstream(repository.path, BUNDLED, command=[sys.executable, "-c", KILLER])

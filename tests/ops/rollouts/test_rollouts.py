@@ -5,6 +5,7 @@ from itertools import count, cycle
 from types import SimpleNamespace
 
 import psutil
+import pytest
 
 from benchmarks.rig import triton_part
 from benchmarks.traffic import Traffic
@@ -13,30 +14,34 @@ from madstream.models.version import Version
 from madstream.ops.local.processes import free_port
 from madstream.ops.rollouts.fleet import fleet
 from madstream.ops.rollouts.repository import Repository, seed_repository
-from madstream.stream.kafka.topics import ensure_pipeline_topics
+from madstream.stream.kafka.topics import ensure_topics
 from tests.support.processes import ROOT, error_line, shell, wait_for
 from tests.support.sites import Site
 from tests.support.texts import HARMLESS
 from tests.support.topics import Pipeline, post
 from tests.support.versions import MOODY, variant
 
+pytestmark = pytest.mark.slow
+
 DOCS = ROOT / "docs"
 
 
 class Rolling(Pipeline):
-    def __init__(self, stack, folder, servers):
+    def __init__(self, stack, folder, servers, instances=None):
         ports = [free_port() for _ in range(servers)]
         triton = ",".join(f"127.0.0.1:{port}" for port in ports)
         super().__init__(SimpleNamespace(brokers=stack.brokers, triton=triton), folder)
         seed_repository(folder / "repo")
         self.repository = Repository(folder / "repo")
         self.environment["MADSTREAM_REPO"] = str(self.repository.path)
-        self.tritons = [triton_part(folder / f"triton-{n}", folder / "repo", n) for n in ports]
+        self.tritons = [
+            triton_part(folder / f"triton-{n}", folder / "repo", n, instances) for n in ports
+        ]
         self._ids = count()
         for part in self.tritons:
             self.callback(part.stop)
             part.start()
-        ensure_pipeline_topics(self.settings)
+        ensure_topics(self.settings, *self.settings.topics)
         for part in self.tritons:
             part.wait_until_ready()
 
@@ -73,8 +78,8 @@ def test_the_documented_walk_under_load_loses_no_post(stack, tmp_path):
     # The candidate flags every post, so each verdict shows which version made it.
     variant(tmp_path / "runs/mine/version", post=0.0)
     (tmp_path / "labelled.csv").write_text("text,label\nyou idiot,offensive\nhello,normal\n")
-    script, *_ = re.findall(r"```sh\n(.*?)```", (DOCS / "rollouts.md").read_text(), re.S)
-    with Rolling(stack, tmp_path, servers=2) as rolling:
+    script, *_ = re.findall(r"```sh\n(.*?)```", (DOCS / "guides/rollouts.md").read_text(), re.S)
+    with Rolling(stack, tmp_path, servers=2, instances=1) as rolling:
         agents = [rolling.agent(), rolling.agent()]
         wait_for(lambda: all(len(agent.partitions) == 2 for agent in agents))
         environment = rolling.environment | {

@@ -9,9 +9,11 @@ from benchmarks.audit import audit
 from benchmarks.faults import frozen, lacking_replicas, move_leaders
 from benchmarks.load import Load
 from benchmarks.rig import Rig
-from madstream.stream.kafka.topics import TopicShape, ensure_pipeline_topics, ensure_topics
+from madstream.stream.kafka.topics import TopicShape, ensure_topics
 from tests.support.processes import wait_for
 from tests.support.topics import Pipeline
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +35,7 @@ def test_no_post_is_lost_or_held_while_leaders_move_replicas_lack_and_a_broker_f
     with Pipeline(
         SimpleNamespace(brokers=rig.settings.brokers, triton=stack.triton), tmp_path
     ) as pipeline:
-        ensure_pipeline_topics(settings := pipeline.settings)
+        ensure_topics(settings := pipeline.settings, *settings.topics)
         load, agent = Load(settings), pipeline.agent()
         with load.flowing(2000):
             wait_for(lambda: agent.metric("posts_total"))

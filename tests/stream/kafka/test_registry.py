@@ -22,9 +22,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from madstream.messages.errors import Unavailable
+from madstream.messages.jsontext import encode_json
 from madstream.models import InvalidPost
 from madstream.stream.kafka.registry import Registry
-from madstream.stream.settings import RegistrySettings
+from madstream.stream.kafka.settings import RegistrySettings
 from tests.support.processes import error_line, wait_for
 
 LOGIN = "reader:hunter2"
@@ -188,7 +189,7 @@ def test_a_wrong_login_address_or_authority_is_no_fault_of_the_record(
         {"registry_ca_file": certificates.other_ca},
     ]:
         with pytest.raises(Unavailable, match="--registry-url"):
-            registry(server, "avro", **changes).as_json(writers["avro"]("hello"))
+            registry(server, "avro", **changes).document(writers["avro"]("hello"))
 
 
 @pytest.mark.parametrize("kind", EXTRA)
@@ -198,7 +199,7 @@ def test_any_bytes_after_the_framing_are_json_or_a_named_refusal(kind, server, w
     @given(st.integers(5, len(good)), st.binary(max_size=20))
     def check(cut, tail):
         try:
-            outcome = json.loads(reader.as_json(good[:cut] + tail))
+            outcome = json.loads(encode_json(reader.document(good[:cut] + tail)))
         except InvalidPost as problem:
             outcome = problem.reason
         assert isinstance(outcome, dict) or outcome == "invalid_record"

@@ -16,15 +16,15 @@ from kafka.admin import (
 )
 
 from benchmarks.rig import broker_part
-from madstream.cli.settings import flag
+from madstream.messages.settings import flag
 from madstream.models import MadstreamError
 from madstream.ops.local.processes import free_port
 from madstream.ops.settings import StackSettings
 from madstream.stream.kafka.security import kafka_options
-from madstream.stream.kafka.topics import connect, ensure_pipeline_topics, ensure_reviews_topic
-from madstream.stream.settings import AgentSettings, BrokerSettings
-from tests.cli.test_cli import settings_of
-from tests.support.processes import Background, error_line, json_lines, wait_for
+from madstream.stream.kafka.settings import BrokerSettings
+from madstream.stream.kafka.topics import connect, ensure_reviews_topic, ensure_topics
+from madstream.stream.settings import AgentSettings
+from tests.support.processes import Background, error_line, json_lines, settings_of, wait_for
 from tests.support.sites import Site
 from tests.support.texts import harmless_words
 from tests.support.topics import Pipeline, post
@@ -178,7 +178,7 @@ def test_the_listed_rights_are_enough_for_the_review_page(cluster, certificates,
     store = ["--web-store", secured.folder / "store"]
     assert "nor lets this user create" in refusal()
     secured.admin.create_topics({reviews: {"num_partitions": 1}}, wait_for_metadata=True)
-    ensure_pipeline_topics(secured.settings)
+    ensure_topics(secured.settings, *secured.settings.topics)
     outputs = map(secured.topic, ("labeled", "flagged", "dead"))
     grant(ACLOperation.READ, ResourceType.TOPIC, reviews, *outputs)
     grant(ACLOperation.WRITE, ResourceType.TOPIC, reviews)
@@ -231,6 +231,7 @@ def test_the_listed_rights_are_enough_where_topics_may_not_be_made_or_inspected(
     assert secured.command("send", "-", *guest, input=b"hello\n").returncode == 0
 
 
+@pytest.mark.slow
 def test_triton_over_mutual_tls_serves_only_a_client_that_it_knows(
     pipeline, certificates, tmp_path
 ):

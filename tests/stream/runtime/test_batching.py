@@ -32,12 +32,12 @@ def test_every_input_is_published_once_and_in_its_partitions_order(arrivals, rng
     for arrival in arrivals:
         add(batches, [event(count + n, *each) for n, each in enumerate(arrival)])
         count += len(arrival)
-        for scoring in batches.scoring:
+        for work in batches.running:
             if rng.random() < 0.4:
-                scoring.set_result(None)
+                work.set_result(None)
         out += published(batches)
-    for scoring in rng.sample(batches.scoring, len(batches.scoring)):
-        scoring.set_result(None)
+    for work in rng.sample(batches.running, len(batches.running)):
+        work.set_result(None)
         out += published(batches)
     assert sorted(message.offset for message in out) == list(range(count))
     for partition in range(4):
@@ -49,8 +49,8 @@ def test_a_long_post_holds_up_only_its_own_partition():
     batches = Batches()
     slow, *others = add(batches, [event(0, "a", is_long=True), event(1, "b")])
     for batch in others + add(batches, [event(2, "b"), event(3, "a"), event(4, "c")]):
-        batch.scoring.set_result(None)
+        batch.work.set_result(None)
     assert [message.offset for message in published(batches)] == [1, 2, 4]
-    slow.scoring.set_result(None)
+    slow.work.set_result(None)
     assert [message.offset for message in published(batches)] == [0, 3]
     assert len(batches.cut([event(5, "a"), event(6, "b")])) == 1

@@ -16,16 +16,18 @@ from benchmarks.load import Load
 from benchmarks.rig import POISON
 from benchmarks.soak import soak
 from madstream.ops.local.processes import free_port
-from madstream.stream.kafka.topics import ensure_pipeline_topics
+from madstream.stream.kafka.topics import ensure_topics
 from tests.support.processes import wait_for
 from tests.support.texts import INSULTS, harmless_words
 from tests.support.topics import post
+
+pytestmark = pytest.mark.slow
 
 SHORT_SESSION = ["--session-seconds", 3]
 
 
 def loaded(pipeline, count):
-    ensure_pipeline_topics(pipeline.settings)
+    ensure_topics(pipeline.settings, *pipeline.settings.topics)
     load = Load(pipeline.settings)
     load.send(count)
     return load
@@ -52,7 +54,7 @@ def test_a_backlog_far_past_what_an_agent_holds_arrives_whole_and_once(tmp_path)
 
 
 def test_the_audit_sees_a_loss_a_wrong_label_a_swap_and_a_duplicate(pipeline):
-    ensure_pipeline_topics(pipeline.settings)
+    ensure_topics(pipeline.settings, *pipeline.settings.topics)
     pipeline.send([b"normal"] * 4, partition=0)
     with pipeline.producer() as producer:
         for offset, label in [(1, "normal"), (0, "normal"), (1, "normal"), (2, "hate")]:
@@ -250,7 +252,7 @@ def test_an_agent_waits_for_its_first_broker(pipeline, stack):
 def test_several_input_topics_feed_the_same_outputs(pipeline):
     topics = [pipeline.topic("input"), pipeline.topic("input") + "2"]
     pipeline.settings = pipeline.settings.model_copy(update={"input_topic": ",".join(topics)})
-    ensure_pipeline_topics(pipeline.settings)
+    ensure_topics(pipeline.settings, *pipeline.settings.topics)
     loads = [Load(pipeline.settings.model_copy(update={"input_topic": name})) for name in topics]
     for load in loads:
         load.send(300)

@@ -11,10 +11,18 @@ import pytest
 
 from benchmarks import quality
 from madstream.cli.main import main
-from madstream.messages.verdict import CATEGORIES, Verdict
+from madstream.messages.verdict import Verdict
 from madstream.models import Moderator
 from madstream.models.version import Version, bundled_repository
-from madstream.training.corpora.corpus import ABUSIVE, HATE, NORMAL, NOT_HATE, OFFENSIVE, Example
+from madstream.training.corpora.corpus import (
+    ABUSE_CATEGORIES,
+    ABUSIVE,
+    HATE,
+    NORMAL,
+    NOT_HATE,
+    OFFENSIVE,
+    Example,
+)
 from madstream.training.corpora.identities import terms_in
 from madstream.training.evaluation.figures import Scored, measure
 from madstream.training.evaluation.predictions import Prediction, predict
@@ -45,7 +53,7 @@ class StandIn:
             label=kind if flagged else "normal",
             flagged=flagged,
             scores={"normal": 1 - abuse, "offensive": 0, "hate": 0, kind: abuse},
-            categories={c: float(c in text) for c in CATEGORIES} if self.has_heads else None,
+            categories={c: float(c in text) for c in ABUSE_CATEGORIES} if self.has_heads else None,
             target=target if flagged and self.has_heads else None,
             language="en",
             spans=[],
@@ -56,6 +64,10 @@ class StandIn:
 @pytest.fixture(scope="module")
 def stand_in():
     return StandIn(Version.open(bundled_repository()))
+
+
+def judged(*found):
+    return tuple((name, name in found) for name in ABUSE_CATEGORIES)
 
 
 @pytest.fixture
@@ -270,9 +282,9 @@ def test_targets_are_measured_on_every_abusive_post(stand_in):
 
 
 CATEGORISED = [
-    Example("insult", OFFENSIVE, categories=frozenset({"insult"})),
-    Example("sly", OFFENSIVE, categories=frozenset({"threat"})),
-    Example("hello", NORMAL, categories=frozenset()),
+    Example("insult", OFFENSIVE, categories=judged("insult")),
+    Example("sly", OFFENSIVE, categories=judged("threat")),
+    Example("hello", NORMAL, categories=judged()),
 ]
 
 
@@ -330,15 +342,15 @@ def test_the_bundled_model_on_a_file(tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)[str(file)]["flagged_f1"] == 1
 
 
-def test_the_benchmark_sets_both_scorers_against_the_targets(stand_in, data, monkeypatch, capsys):
+def test_the_benchmark_sets_both_scorers_side_by_side(stand_in, data, monkeypatch, capsys):
     monkeypatch.setattr(Moderator, "load", lambda *_: stand_in)
     monkeypatch.setattr(quality, "madstream_score", predict)
     monkeypatch.setattr(quality, "detoxify", lambda _, posts: [Prediction(True, 1)] * len(posts))
     quality.main(["--data", str(data)])
     out = capsys.readouterr().out
-    assert "| Davidson | ≥ 0.920 | 1.000 (1.000–1.000) | yes | 0.400 |" in out
-    assert "| Still flagged: spaced | ≥ 90.0% | 0.0% (0.0%–32.4%) | no | 100.0% |" in out
-    assert "| OLID A | ≥ 0.815 | not measured |  |  |" in out
+    assert "| Davidson | 1.000 (1.000–1.000) | 0.400 |" in out
+    assert "| spaced | 0.0% (0.0%–32.4%) | 100.0% |" in out
+    assert "| OLID A | not measured |  |" in out
 
 
 def test_the_benchmark_runs_the_command_at_default_settings(moderator, monkeypatch):

@@ -12,7 +12,8 @@ from madstream.training.fitting.teachers.distillation import distil
 from madstream.training.fitting.teachers.readings import readings_of
 from madstream.training.recipe import Recipe
 from madstream.training.synthesis.variation import neighbours_of, vary
-from tests.support.made_up import WORDS, write_corpora, write_encoder
+from tests.support.encoders import write_encoder
+from tests.support.made_up import WORDS, write_corpora
 
 
 @pytest.fixture

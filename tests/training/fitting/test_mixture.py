@@ -24,9 +24,10 @@ from madstream.training.fitting.mixture import Mixture
 from madstream.training.fitting.teachers import detoxify as teacher
 from madstream.training.recipe import Recipe
 from madstream.training.synthesis.augmentation import counterfactual, identity_balance
-from madstream.training.synthesis.lessons import Lesson, firm_lesson, reconcile
+from madstream.training.synthesis.lessons import Lesson, TeacherView, firm_lesson, reconcile
 from madstream.training.synthesis.templates import generate, groups
-from tests.support.made_up import CORPORA, write_corpora, write_teacher
+from tests.support.encoders import write_teacher
+from tests.support.made_up import CORPORA, write_corpora
 
 
 @pytest.fixture
@@ -109,7 +110,9 @@ def test_passes_spread_a_corpus_evenly_over_the_epochs(data):
     ],
 )
 def test_the_teacher_is_believed_only_where_it_is_sound(text, given, toxicity, labels, chance):
-    lesson = reconcile(Example(text, given), 0, frozenset({"darn"}), [toxicity, 0, 0, 0, 0])
+    lesson = reconcile(
+        Example(text, given), 0, frozenset({"darn"}), TeacherView.of([toxicity, 0, 0, 0, 0])
+    )
     assert (lesson.labels, lesson.given) == (labels, given)
     assert lesson.chance == pytest.approx(chance)
 

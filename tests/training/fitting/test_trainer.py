@@ -16,8 +16,11 @@ from madstream.training.fitting.batches import Row, collate
 from madstream.training.fitting.early_stopping import watched
 from madstream.training.fitting.trainer import fit
 from madstream.training.recipe import Schedule, Stopping
-from tests.support.made_up import write_corpora, write_encoder
+from tests.support.encoders import write_encoder
+from tests.support.made_up import write_corpora
 from tests.support.processes import MADSTREAM
+
+pytestmark = pytest.mark.slow
 
 
 class Pull(nn.Module):

@@ -22,8 +22,11 @@ from madstream.training.papers.tables.grid import lay_out
 from madstream.training.papers.tables.measuring import figure_of
 from madstream.training.papers.tables.recipe import Grid, bundled_titles, read_table_recipe
 from madstream.training.papers.task import task_of
-from tests.support.made_up import WORDS, write_corpora, write_encoder
+from tests.support.encoders import write_encoder
+from tests.support.made_up import WORDS, write_corpora
 from tests.support.processes import ROOT
+
+pytestmark = pytest.mark.slow
 
 QUICK = {"epochs": 5, "learning_rate": 0.005, "units": 16}
 LSTM = {"epochs": 15, "learning_rate": 0.01, "units": 64, "dropout": 0}
@@ -272,7 +275,7 @@ def test_a_users_corpus_joins_the_matrix_and_is_tagged(reproduce, tmp_path):
 
 
 def test_the_recipe_in_the_docs_runs(reproduce, tmp_path):
-    page = (ROOT / "docs/experiments.md").read_text("utf-8")
+    page = (ROOT / "docs/research/experiments.md").read_text("utf-8")
     (tmp_path / "mine.yaml").write_text(re.findall(r"```yaml\n(.*?)```", page, re.S)[0])
     status, out, _ = reproduce(tmp_path / "mine.yaml", "--json")
     rows = json.loads(out)["rows"]

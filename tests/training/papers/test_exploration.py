@@ -10,6 +10,8 @@ from madstream.cli.main import main
 from madstream.training.papers import plots
 from madstream.training.papers.exploration.cleaning import documents_of
 
+pytestmark = pytest.mark.slow
+
 THEMES = {
     "normal": "apple bread cheese butter onion garlic pepper lemon honey tomato",
     "$hate_{$\x1b[2J": "train station ticket engine bridge tunnel driver signal wagon track",

@@ -17,7 +17,7 @@ from benchmarks.rig import POISON, fragile_repository, triton_part
 from madstream.ops.local.processes import free_port
 from madstream.web.api import google_batch
 from madstream.web.api.moderate import ModerateResponse
-from madstream.web.api.perspective import ANALYZE_PATH, ATTRIBUTES, AnalyzeCommentRequest, respond
+from madstream.web.api.perspective import ANALYZE, AnalyzeCommentRequest, respond
 from madstream.web.replies import MAX_BODY_BYTES, Refusal
 from tests.support.processes import wait_for
 from tests.support.sites import Site
@@ -26,6 +26,7 @@ from tests.support.topics import post
 
 MODERATE = "/v1/moderate"
 GERMAN = "Der Zug nach Hamburg hat heute leider zwanzig Minuten Verspätung."
+ATTRIBUTES = ("TOXICITY", "INSULT", "THREAT", "PROFANITY", "IDENTITY_ATTACK")
 
 
 def google_client(site, key="any"):
@@ -125,7 +126,7 @@ def test_overload_a_failing_post_and_a_lost_triton_each_get_their_answer(pipelin
         assert all(one.headers["Retry-After"] for one in answers)
 
         triton.kill()
-        for path, body in [(MODERATE, large), (ANALYZE_PATH, comment("hello"))]:
+        for path, body in [(MODERATE, large), (ANALYZE.path, comment("hello"))]:
             assert "Triton cannot be reached" in site.call(path, body).message
             assert site.call(path, body).json["error"]["status"] == "UNAVAILABLE"
         wait_for(lambda: site.call("/health/ready").status == 503)
@@ -152,7 +153,7 @@ def test_bulk_requests_and_slow_senders_leave_room_for_small_ones(site):
 
 def test_the_examples_of_the_openapi_document_work(site):
     document = site.call("/openapi.json").json
-    assert list(document["paths"]) == [MODERATE, ANALYZE_PATH]
+    assert list(document["paths"]) == [MODERATE, ANALYZE.path]
     for path, item in document["paths"].items():
         request, response = (
             part["content"]["application/json"]
@@ -224,7 +225,7 @@ def test_the_looser_forms_of_a_request_are_taken(site):
         "context": {"entries": [{"text": "an earlier comment"}]},
         "clientToken": None,
     }
-    answer = site.call(ANALYZE_PATH, body).json
+    answer = site.call(ANALYZE.path, body).json
     assert (list(answer["attributeScores"]), answer["detectedLanguages"]) == (["TOXICITY"], ["und"])
 
 

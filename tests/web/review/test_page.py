@@ -257,3 +257,13 @@ def test_the_openapi_page_sends_its_examples(site, visit):
     for number, words in enumerate(['"text": "idiot"', "summaryScore"]):
         page.get_by_role("button", name="Send").nth(number).click()
         expect(page.locator("pre").nth(number)).to_contain_text(words)
+
+
+def test_a_category_that_only_a_version_names_is_shown_and_filtered_by(site, visit):
+    site.flag("plot-1", categories={"insult": 0.1, "plot_spoilers": 0.8})
+    page = visit()
+    page.get_by_label("Category").select_option(label="plot spoilers")
+    expect(page.locator(ROWS)).to_have_count(1)
+    shows(page, "#post .meters", "plot spoilers80%")
+    page.reload()
+    expect(page.get_by_label("Category")).to_have_value("plot_spoilers")

@@ -12,7 +12,7 @@ import pytest
 from googleapiclient.errors import HttpError
 from kafka.admin import ConfigResource, ConfigResourceType
 
-from madstream.stream.kafka.topics import ensure_pipeline_topics
+from madstream.stream.kafka.topics import ensure_topics
 from tests.support.processes import error_line, madstream, wait_for
 from tests.support.sites import REVIEW, SCORE, Site, labeled, letter_headers, review
 from tests.support.topics import post
@@ -58,7 +58,7 @@ def test_a_restart_counts_nothing_twice_and_a_new_store_is_rebuilt(pipeline):
     sampling = ["--sample-percent", 100]
     with Site(pipeline, *sampling) as site:
         wait_for(lambda: "no topic" in site.view()["trouble"])
-        ensure_pipeline_topics(pipeline.settings)
+        ensure_topics(pipeline.settings, *pipeline.settings.topics)
         pipeline.send([post(n, "waits for an agent") for n in range(3)])
         rude = [labeled("a"), labeled("b", abuse=0.7), labeled("c", abuse=0.6)]
         site.produce(pipeline.topic("flagged"), rude * 2)
@@ -113,7 +113,7 @@ def test_the_page_opens_by_any_loopback_name_and_from_a_link(site):
         assert "default-src 'none'" in site.call(path).headers["Content-Security-Policy"]
 
 
-@pytest.mark.parametrize("query", ["limit=0", "limit=501", "label=bad", "version=x", "labl=hate"])
+@pytest.mark.parametrize("query", ["limit=0", "limit=501", "label=B%22d", "version=x", "labl=hate"])
 def test_a_bad_filter_is_named(site, query):
     answer = site.call(f"/review/posts?{query}")
     assert (answer.status, answer.message.split(":")[0]) == (400, query.split("=")[0])
@@ -196,7 +196,7 @@ def test_a_reviews_topic_that_a_dashboard_made_is_mended_and_stays_so(pipeline):
 
 
 def test_a_full_store_leaves_the_api_up_and_catches_up_once_it_has_room(pipeline):
-    ensure_pipeline_topics(pipeline.settings)
+    ensure_topics(pipeline.settings, *pipeline.settings.topics)
     with Site(pipeline) as site:
         site.wait_for_triton().flag("before")
         # As on a full disk, no file of this process can grow.

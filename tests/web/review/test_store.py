@@ -4,12 +4,10 @@ import csv
 import io
 import json
 import re
-import shutil
 import sqlite3
 import stat
 from contextlib import closing
 from itertools import count
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -18,43 +16,23 @@ from hypothesis import strategies as st
 
 from madstream.models import MadstreamError
 from madstream.web.review.claims import Claims
-from madstream.web.review.export import csv_pieces, inert
+from madstream.web.review.export import inert
 from madstream.web.review.overview import figures
 from madstream.web.review.store import views
 from madstream.web.review.store.database import Store
 from madstream.web.review.store.entries import excerpt
 from madstream.web.review.store.intake import take_in
-from madstream.web.review.store.search import Filters
 from madstream.web.review.store.upgrades import FORMAT
 from madstream.web.settings import WebSettings
-from tests.support.processes import ROOT
 from tests.support.sites import labeled, letter_headers, review
+from tests.support.stores import NOW, export, feed, ids, view
 from tests.support.texts import any_text
-
-NOW = 1_800_000_000
-OFFSETS = count()
 
 
 @pytest.fixture
 def store(tmp_path):
     with Store(tmp_path / "a ?#% folder" / "store.sqlite") as opened:
         yield opened
-
-
-def feed(store, kind, values, time=NOW, key=None, headers=(), horizon=0, **chosen):
-    shared = {"topic": f"posts.{kind}", "key": key, "headers": headers, "timestamp": 1000 * time}
-    records = [
-        SimpleNamespace(value=v, partition=0, offset=next(OFFSETS), **shared) for v in values
-    ]
-    store.add(take_in(records, WebSettings(**chosen), horizon))
-
-
-def view(store, limit=500, **filters):
-    return views.view(store, Filters(**filters), limit)
-
-
-def ids(store, **filters):
-    return [post["id"] for post in view(store, **filters)["posts"]]
 
 
 def test_the_worst_post_is_first_and_the_oldest_among_equals(store):
@@ -258,11 +236,6 @@ def test_a_store_is_private_and_is_refused_rather_than_misread(tmp_path):
     assert path.read_text().startswith("somebody's notes")
 
 
-def export(store):
-    numbers = views.matching(store, Filters(state="all"))
-    return csv_pieces(lambda: views.pages(store, numbers))
-
-
 def table(pieces):
     return list(csv.DictReader(io.StringIO(b"".join(pieces).decode("utf-8-sig"), newline="")))
 
@@ -382,22 +355,6 @@ def test_a_claim_holds_until_it_is_moved_taken_or_left_to_lapse():
     assert claims.rival("other", "tab 1") is None
 
 
-def test_a_store_of_format_1_opens_whole(tmp_path):
-    with Store(Path(shutil.copy(ROOT / "tests/stored/store-1.sqlite", tmp_path))) as store:
-        assert ids(store) == ["long", "open", "sample"]
-        (done,) = view(store, state="reviewed")["posts"]
-        assert views.find(store, done["key"])["decision"] == {
-            "label": "hate",
-            "reviewer": "other",
-            "spans": [{"start": 0, "end": 3}],
-        }
-        assert ids(store, search="author:will die") == ids(store, search="🙂") == ["open"]
-        assert store.positions() == {("posts.flagged:x", 0): 3}
-        assert figures(store, 60, NOW)["dead"] == {"invalid_json": 1}
-        feed(store, "flagged", [labeled("early")])
-        assert ids(store, state="reviewed") == ["early", "done"]
-
-
 def test_a_flag_replaces_the_sample_of_its_post_and_never_the_reverse(store):
     sample, flag = labeled("post", abuse=0.4), labeled("post", abuse=0.9, version=2)
     for kind, value in [("labeled", sample), ("flagged", flag), ("labeled", sample)]:
@@ -409,3 +366,12 @@ def test_a_flag_replaces_the_sample_of_its_post_and_never_the_reverse(store):
         [2],
         [],
     )
+
+
+def test_a_labeled_post_is_counted_by_its_own_fields_in_any_order_and_spacing(store):
+    message = json.loads(labeled("post", abuse=0.1, version=7))
+    extra = {"flagged": True, "model": {"version": 9}}
+    value = json.dumps({"extra": extra} | message | {"extra": extra}, indent=1).encode()
+    record = SimpleNamespace(topic="posts.labeled", value=value, timestamp=1000 * NOW)
+    intake = take_in([record], WebSettings(), 0)
+    assert (intake.versions, [kind for _, kind in intake.traffic]) == ([7], ["posts"])

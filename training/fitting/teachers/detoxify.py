@@ -13,10 +13,10 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from madstream.messages.errors import MadstreamError
 from madstream.models.engines.interface import batch_by_length
+from madstream.training.corpora.corpus import JIGSAW_NAMES
 from madstream.training.fitting.hardware import best_device, has_bf16
 
-# The teacher's names for abuse of any kind, and then for each of CATEGORIES.
-OUTPUTS = ("toxic", "insult", "threat", "obscene", "identity_hate")
+OUTPUTS = ("toxic", *JIGSAW_NAMES.values())
 _RECORD = np.dtype([("key", "<u8"), ("scores", "<f4", len(OUTPUTS))])
 _TOKENS_A_BATCH = 768
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from madstream.messages.errors import MadstreamError
-from madstream.messages.verdict import CATEGORIES
+from madstream.models.heads import Heads
 from madstream.models.text.windows import PostTokenizer
 from madstream.training.corpora.corpus import UNKNOWN
 from madstream.training.fitting.calibration import Mix, fit_mix, weighed
@@ -27,15 +27,15 @@ from madstream.training.synthesis.variation import Neighbours, vary
 class Taught:
     """The teacher's lessons. There are millions, so each is made when it is drawn."""
 
-    def __init__(self, texts: list[str], readings: Readings) -> None:
+    def __init__(self, texts: list[str], readings: Readings, heads: Heads) -> None:
         """`readings.posts` holds the calibrated logits of the labels."""
-        self._texts, self._readings = texts, readings
+        self._texts, self._readings, self._names = texts, readings, heads.categories
         self._first_marks = readings.marks[:, 0].searchsorted(np.arange(len(texts) + 1))
-        details = torch.from_numpy(readings.details)
+        details = torch.from_numpy(readings.categories_and_targets)
         abusive = 1 - torch.from_numpy(readings.posts).softmax(1)[:, :1]
-        self._categories = details[:, : len(CATEGORIES)].sigmoid().numpy()
+        self._categories = details[:, : len(self._names)].sigmoid().numpy()
         # A normal post has no target, so a post teaches one as far as it is abusive.
-        self._targets = (details[:, len(CATEGORIES) :].softmax(1) * abusive).numpy()
+        self._targets = (details[:, len(self._names) :].softmax(1) * abusive).numpy()
 
     def __len__(self) -> int:
         return len(self._texts)
@@ -49,7 +49,7 @@ class Taught:
             spans=tuple((start, end) for _, start, end, _ in marks) or None,
             span_scores=tuple(percent / 100 for *_, percent in marks),
             target=tuple(self._targets[at].tolist()),
-            categories=tuple(self._categories[at].tolist()),
+            categories=dict(zip(self._names, self._categories[at].tolist(), strict=True)),
         )
 
 
@@ -94,10 +94,10 @@ def distil(
         each.marks[:, 0] += first
     whole = Readings(
         np.concatenate(posts),
-        np.concatenate([each.details for each in readings]),
+        np.concatenate([each.categories_and_targets for each in readings]),
         np.concatenate([each.marks for each in readings]),
     )
-    return Taught([text for texts in shards for text in texts], whole)
+    return Taught([text for texts in shards for text in texts], whole, recipe.heads)
 
 
 def _cut(text: str, longest: int) -> str:

@@ -31,7 +31,7 @@ class Readings(NamedTuple):
     """A model's view of the first window of each of some texts."""
 
     posts: NDArray[np.float32]  # [texts, logits of `MultiTask.post_heads`]
-    details: NDArray[np.float32]  # [texts, logits of the categories and the targets, if any]
+    categories_and_targets: NDArray[np.float32]  # [texts, their logits]
     marks: NDArray[np.int32]  # [toxic tokens, (text, start, end, percent)], in order of text
 
 
@@ -86,7 +86,7 @@ def _read(objective: MultiTask, batches: list[_Located], device: torch.device) -
             logits = network(inputs["ids"], inputs["mask"])
             labels, toxic = (part.cpu().numpy() for part in logits.probabilities())
             posts.append(torch.nn.functional.linear(logits.summary, weight, bias))
-            details.append(torch.cat(logits.details or (posts[-1][:, :0],), 1))
+            details.append(torch.cat([logits.categories, logits.targets], 1))
             marked = (toxic >= _FAINTEST_MARK) & (places[..., 0] < places[..., 1])
             marked &= labels[:, :1] <= 1 - _LEAST_ABUSE_TO_MARK
             percent = (100 * toxic[marked]).round()

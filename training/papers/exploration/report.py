@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from madstream.messages.errors import MadstreamError
-from madstream.messages.event import Post
+from madstream.messages.event import Event
 from madstream.training.corpora.corpus import Corpus, class_of
 from madstream.training.corpora.labelled_posts import field_text
 from madstream.training.papers.exploration.cleaning import documents_of
@@ -19,7 +19,7 @@ _MOST_GROUPS = 20
 Groups = dict[str, list[str]]
 
 
-def file_groups(name: str, posts: Iterable[Post], column: str | None) -> Groups:
+def file_groups(name: str, posts: Iterable[Event], column: str | None) -> Groups:
     if column is None:
         return {name: [post.text for post in posts]}
     groups: dict[str | None, list[str]] = defaultdict(list)

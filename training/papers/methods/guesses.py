@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from statistics import fmean
 from typing import NamedTuple
 
-from madstream.models.text.preparation import Preparation, prepare
+from madstream.models.text.preparation import Preparation, PreparedText, prepare
 from madstream.models.text.spans import Scored, decode_spans
 from madstream.training.corpora.corpus import Ranges, offsets_of, ranges_of
 
@@ -34,8 +35,13 @@ def marked(guess: Guess, text: str, threshold: float) -> Guess:
     if not guess.words:
         return guess
     toxic = [(start, end, score) for start, end, score in guess.words if score > threshold]
-    spans = decode_spans(text, prepare(text, PREPARATION), toxic)
+    spans = decode_spans(text, _prepared(text), toxic)
     return guess._replace(spans=tuple((span.start, span.end) for span in spans))
+
+
+@lru_cache(maxsize=2**14)  # every member of a cell marks the same texts
+def _prepared(text: str) -> PreparedText:
+    return prepare(text, PREPARATION)
 
 
 def average(guesses: Sequence[Guess]) -> Guess:

@@ -8,8 +8,8 @@ import ahocorasick
 
 from madstream.messages.errors import MadstreamError
 from madstream.training.corpora.corpus import Example, offsets_of, ranges_of
+from madstream.training.corpora.splitting import WORD
 from madstream.training.papers.methods.guesses import Guess
-from madstream.training.synthesis.lessons import WORD
 
 
 class Lexicon:

@@ -6,8 +6,10 @@ from typing import cast
 import torch
 from transformers import PreTrainedModel
 
+from madstream.models.heads import Heads
 from madstream.models.network import MadNetwork
 from madstream.models.text.windows import PostTokenizer, Windowing
+from madstream.training.corpora.corpus import LABELS
 from madstream.training.fitting.starting_point import starting_point
 from madstream.training.papers.experiment import Experiment
 from madstream.training.papers.methods import word_vectors
@@ -53,5 +55,5 @@ def untrained(experiment: Experiment, task: Task, encoder: str | None, folder: P
     if experiment.method != "transformer":
         both_ways = experiment.method == "bilstm"
         lstm = RecurrentEncoder(embeddings, experiment.units, both_ways, experiment.dropout)
-        network = MadNetwork(cast(PreTrainedModel, lstm), details=False, exits=())
+        network = MadNetwork(cast(PreTrainedModel, lstm), Heads(labels=LABELS))
     return NeuralModel(network, PostTokenizer(words, PREPARATION, windowing), experiment, task)

@@ -4,21 +4,21 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torchcrf import CRF
 
-from madstream.messages.event import chunks
-from madstream.models.engines.interface import batch_by_length
-from madstream.models.network import UNLABELLED, MadNetwork, label_loss, token_loss
+from madstream.messages.chunks import chunks
+from madstream.models.network import UNLABELLED, Logits, MadNetwork, label_loss, token_loss
 from madstream.models.text.spans import scored_words
-from madstream.models.text.windows import PostTokenizer
+from madstream.models.text.windows import PostTokenizer, Window
 from madstream.training.corpora.corpus import UNKNOWN, Example
 from madstream.training.fitting.batches import Batch, Row, rows_of, shuffle_into_batches, tensors_of
 from madstream.training.fitting.early_stopping import watched
-from madstream.training.fitting.hardware import READING_TOKENS, best_device, fast_arithmetic
+from madstream.training.fitting.hardware import best_device, fast_arithmetic
+from madstream.training.fitting.inference import read_windows
 from madstream.training.fitting.trainer import fit
 from madstream.training.papers.experiment import Experiment
 from madstream.training.papers.methods.guesses import Guess
@@ -86,31 +86,30 @@ class NeuralModel(nn.Module):
                 yield row._replace(allowed=allowed or (True,))
 
     def _guess(self, texts: Sequence[str], device: torch.device) -> Iterator[Guess]:
-        posts, before = [*map(self._tokenizer, texts)], len(self._tokenizer.prefix)
-        windows: dict[tuple[int, int, int], list[int]] = {}  # by post, first token and end
-        for number, post in enumerate(posts):
-            if not post.windows:
-                windows[number, 0, 0] = self._tokenizer.first_window("")
-            for window in post.windows if self._beta else post.windows[:1]:
-                windows[number, window.start, window.end] = window.ids
-        scores = np.zeros((len(posts), self.network.post_head.out_features))
-        toxic = [np.zeros(len(post.encoding)) for post in posts]
-        for keys, same_length in batch_by_length(windows.items(), READING_TOKENS[device.type]):
-            ids = torch.from_numpy(same_length).to(device)
-            mask = torch.ones_like(ids, dtype=torch.bool)
-            logits = self.network(ids, mask)
-            labels, tokens = (part.cpu().numpy() for part in logits.probabilities())
-            tags = self.crf.decode(logits.tokens.float(), mask) if self.crf else tokens
-            for (number, start, end), row, marks in zip(keys, labels, tags, strict=True):
-                if start == 0:
-                    scores[number] = row
-                if self._beta:
-                    seen = toxic[number][start:end]
-                    np.maximum(seen, marks[before:][: end - start], out=seen)
-        for post, row, marks in zip(posts, scores.round(5), toxic, strict=True):
-            places = zip(post.encoding.offsets, marks.round(4).tolist(), strict=True)
+        posts, empty = (
+            [*map(self._tokenizer, texts)],
+            Window(0, 0, self._tokenizer.first_window("")),
+        )
+        read = [post.windows[: None if self._beta else 1] or [empty] for post in posts]
+        ids = [window.ids for windows in read for window in windows]
+        said = iter(read_windows(self.network, ids, device, self._said))
+        for post, windows in zip(posts, read, strict=True):
+            labels, tags = zip(*(next(said) for _ in windows), strict=True)
+            toxic = self._tokenizer.best_scores(
+                post, zip(windows, tags, strict=True) if self._beta else ()
+            )
+            places = zip(post.encoding.offsets, toxic.astype(float).round(4).tolist(), strict=True)
             likely = [(start, end, p) for (start, end), p in places if p >= _LEAST_SCORE]
             yield Guess(
-                dict(zip(self._task.classes, row.tolist(), strict=False)),
+                dict(
+                    zip(self._task.classes, labels[0].astype(float).round(5).tolist(), strict=False)
+                ),
                 words=[*scored_words(post.prepared.text, likely)],
             )
+
+    def _said(self, logits: Logits) -> Iterator[tuple[Any, Any]]:
+        """Each window's probabilities of the classes, and its tokens' of being toxic."""
+        labels, tokens = (part.cpu().numpy() for part in logits.probabilities())
+        mask = torch.ones_like(logits.tokens[..., 0]).bool()
+        tags = self.crf.decode(logits.tokens.float(), mask) if self.crf else tokens
+        return zip(labels, tags, strict=True)

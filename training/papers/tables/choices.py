@@ -108,7 +108,9 @@ def _changed(keys: Keys, change: str) -> Keys:
     path, has_value, text = change.partition("=")
     key, _, inner = path.partition(".")
     if not has_value or key not in Experiment.model_fields | Measure.model_fields:
-        raise MadstreamError(f"--set {change}: write KEY=VALUE, with a key of docs/experiments.md")
+        raise MadstreamError(
+            f"--set {change}: write KEY=VALUE, with a key of docs/research/experiments.md"
+        )
     try:
         value = yaml.safe_load(text)
     except yaml.YAMLError:

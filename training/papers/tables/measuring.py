@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from madstream.messages.errors import MadstreamError
-from madstream.training.corpora.corpus import ABUSIVE, Classes, Example, class_of
+from madstream.training.corpora.corpus import Classes, Example, class_of
+from madstream.training.corpora.splitting import Texts
 from madstream.training.evaluation import metrics
 from madstream.training.papers.experiment import (
     COST_METRICS,
@@ -18,7 +19,6 @@ from madstream.training.papers.experiment import (
 from madstream.training.papers.methods.guesses import Guess, average, decided, marked, vote
 from madstream.training.papers.result_cache import Skipped
 from madstream.training.papers.runs import Runs
-from madstream.training.papers.task import unseen
 
 Pairs = Sequence[tuple[Example, Guess]]
 
@@ -83,13 +83,12 @@ def _decided(
         return guesses
     if unknown := {*measure.thresholds, *filter(None, [measure.tag])} - guesses[0].scores.keys():
         raise MadstreamError(f"no class {min(unknown)!r}: choose from {[*guesses[0].scores]}")
-    taught = runs.corpus(experiment.corpus, experiment.resplit).whole()
-    positive = {class_of(e, experiment.classes) for e in taught if e.labels <= ABUSIVE}
+    positive = runs.abusive_classes(experiment.corpus, experiment.classes)
 
     def settled(guess: Guess, example: Example) -> Guess:
         guess = decided(guess, measure.thresholds)
         abuse = sum(score for name, score in guess.scores.items() if name in positive)
-        if abuse >= measure.span_gate:
+        if measure.metric in SPAN_METRICS and abuse >= measure.span_gate:
             guess = marked(guess, example.text, measure.span_threshold)
         if not measure.binary:
             return guess
@@ -111,7 +110,7 @@ def _measured(
         examples = [example for example in examples if class_of(example, classes)]
     if measure.test not in (None, experiment.corpus) and measure.metric not in COUNT_METRICS:
         taught = runs.corpus(experiment.corpus, experiment.resplit)
-        examples = unseen(examples, taught.train + taught.dev)
+        examples = Texts(taught.train + taught.dev).others(examples)
         ours, theirs = ({class_of(e, classes) for e in each} for each in (taught.train, examples))
         if measure.metric in LABEL_METRICS and not theirs <= ours:
             raise MadstreamError(f"{measure.test} has other classes: set `binary: true`")

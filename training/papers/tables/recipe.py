@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import BaseModel, Field, PositiveInt
 
 from madstream.training.recipe import parse_recipe
 
@@ -12,8 +12,8 @@ Keys = dict[str, Any]
 _BUNDLED = Path(__file__).parents[2] / "recipes" / "papers"
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+class _Strict(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):
+    pass
 
 
 class Plot(_Strict):

@@ -1,8 +1,6 @@
 """The page's SQLite file. It holds nothing that did not come from the topics."""
 
-import fcntl
 import json
-import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -10,7 +8,8 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from madstream.messages.errors import MadstreamError, Unavailable
-from madstream.web.review.store.entries import Decision, Entry
+from madstream.stream.runtime.locks import locked
+from madstream.web.review.store.entries import Entry, StoredReview
 from madstream.web.review.store.intake import Intake, Tombstone
 from madstream.web.review.store.upgrades import FORMAT, upgrade
 
@@ -37,7 +36,10 @@ class Store(ExitStack):
         self._lock = threading.Lock()
         self._is_prepared = False
         with ExitStack() as opening:
-            self._claim_file(opening)
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            in_use = f"another review page is using {path}: stop it, or set --web-store"
+            # SQLite gives its other files the mode of this one.
+            opening.enter_context(locked(path, in_use, mode=0o600))
             self._writer = opening.enter_context(
                 closing(sqlite3.connect(path, check_same_thread=False))
             )
@@ -51,18 +53,6 @@ class Store(ExitStack):
     def close(self) -> None:
         with self._lock:
             super().close()
-
-    def _claim_file(self, opening: ExitStack) -> None:
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # SQLite gives its other files the mode of this one.
-        descriptor = os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600)
-        opening.callback(os.close, descriptor)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise MadstreamError(
-                f"another review page is using {self._path}: stop it, or set --web-store"
-            ) from None
 
     def _prepare(self) -> None:
         with self._writer as db:
@@ -134,6 +124,7 @@ class Store(ExitStack):
             changed = [key for review in intake.reviews for key in _apply(db, review)]
             changed += [entry.key for entry in intake.entries if _insert(db, entry)]
             _place(db, changed)
+            db.executemany("INSERT OR IGNORE INTO names VALUES (?, ?)", list(intake.names))
             db.executemany(
                 "INSERT INTO traffic VALUES (?, ?, ?) "
                 "ON CONFLICT DO UPDATE SET count = count + excluded.count",
@@ -183,7 +174,7 @@ def _delete(db: sqlite3.Connection, numbers: str) -> int:
     return db.execute(f"DELETE FROM posts WHERE {_CHOSEN}", [numbers]).rowcount
 
 
-def _apply(db: sqlite3.Connection, review: Decision | Tombstone) -> list[str]:
+def _apply(db: sqlite3.Connection, review: StoredReview | Tombstone) -> list[str]:
     """Let a review stand if it is the latest, and return the keys of the posts that it changes."""
     if isinstance(review, Tombstone):
         # New rows, since a revision must change with the decision.

@@ -5,13 +5,13 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from madstream.messages.jsontext import encode_json
 from madstream.messages.outputs import LabeledPost, Source, UnscoredPost
-from madstream.messages.review import Review
-from madstream.messages.verdict import Label, Verdict
-from madstream.models.wire import encode_text
+from madstream.messages.review import Label, Review
+from madstream.messages.text import encode_text
+from madstream.messages.verdict import HARMLESS, Findings
 from madstream.web.review.store.search import terms_of
 
 _EXCERPT_CHARACTERS = 240
@@ -23,8 +23,6 @@ _AUTHOR = re.compile(
     r"(.*\.)?(author|user|account)([._ ]?(screen_?|user_?)?name|[._ ]?(id|handle|acct))?", re.I
 )
 _UNSCORED_SEVERITY = 1  # above plain insults, and below hate and threats
-
-M = TypeVar("M", LabeledPost, UnscoredPost)
 
 
 class Entry(NamedTuple):
@@ -39,7 +37,7 @@ class Entry(NamedTuple):
     whole: bytes | None  # the full card, where `brief` is cut
 
 
-class Decision(NamedTuple):
+class StoredReview(NamedTuple):
     key: str
     id: bytes  # as a record's key holds it
     time: float
@@ -59,12 +57,12 @@ def record_key(identifier: str) -> bytes:
     return identifier.encode("utf-8", "replace")
 
 
-def read_post(kind: type[M], value: bytes) -> M:
-    """Raises ValueError or RecursionError. Numbers in `extra` keep their digits, as strings."""
+def fields_of(value: bytes) -> dict[str, Any]:
+    """Raises ValueError or RecursionError. Numbers keep their digits, as strings."""
     fields = json.loads(value, parse_int=str, parse_float=str)
     if not isinstance(fields, dict) or fields.pop("schema", None) != "1":
         raise ValueError("not a message of schema 1")
-    return kind.model_validate(fields)
+    return fields
 
 
 def entry_of(post: LabeledPost, time: float) -> Entry:
@@ -76,7 +74,7 @@ def entry_of(post: LabeledPost, time: float) -> Entry:
 
 def unscored_entry(post: UnscoredPost, reason: str, source: Source, time: float) -> Entry:
     card = post.model_dump(exclude={"schema_version", "extra"})
-    card |= dict.fromkeys(Verdict.model_fields) | {"flagged": False, "spans": []}
+    card |= dict.fromkeys(Findings.model_fields) | {"flagged": False, "spans": []}
     card |= {"source": source.model_dump(), "unscored": reason}
     return card_entry(card | {"extra": post.extra}, time)
 
@@ -84,7 +82,7 @@ def unscored_entry(post: UnscoredPost, reason: str, source: Source, time: float)
 def card_entry(card: dict[str, Any], time: float) -> Entry:
     if not 0 <= (worst := _severity(card)) <= 2:
         raise ValueError("the scores are not probabilities")
-    fields = _fields(card["extra"])
+    fields = _flattened(card["extra"])
     extra = dict(islice(fields, _MOST_FIELDS))
     author = next((value for name, value in extra.items() if _AUTHOR.fullmatch(name)), None)
     author = extra.get("author", author)
@@ -110,8 +108,8 @@ def _severity(card: dict[str, Any]) -> float:
     """From 0 to 2. Most flagged posts are surely abusive, so hate and threats set the order."""
     if not (scores := card["scores"]):
         return _UNSCORED_SEVERITY
-    threat = card["categories"]["threat"] if card["categories"] else 0
-    return float(1 - scores["normal"] + max(scores["hate"], threat))
+    threat = (card["categories"] or {}).get("threat", 0)
+    return float(1 - scores[HARMLESS] + max(scores.get("hate", 0), threat))
 
 
 def excerpt(card: dict[str, Any]) -> dict[str, Any]:
@@ -135,16 +133,16 @@ def excerpt(card: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _fields(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+def _flattened(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
     """Flatten `extra` to dotted paths and texts."""
     if isinstance(value, dict | list):
         for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _fields(inner, f"{path}.{name}"[:_NAME_CHARACTERS])
+            yield from _flattened(inner, f"{path}.{name}"[:_NAME_CHARACTERS])
     elif value not in (None, ""):
         yield path[1:], value if isinstance(value, str) else json.dumps(value)
 
 
-def decision_of(review: Review, offset: int, received: float) -> Decision:
+def stored_review(review: Review, offset: int, received: float) -> StoredReview:
     ranges = review.ranges()
     details = {
         "reviewer": review.reviewer[:_NAME_CHARACTERS],
@@ -152,7 +150,7 @@ def decision_of(review: Review, offset: int, received: float) -> Decision:
     }
     if review.restored_by:
         details["restored_by"] = review.restored_by[:_NAME_CHARACTERS]
-    return Decision(
+    return StoredReview(
         key=key_of(review.id, review.text),
         id=record_key(review.id),
         time=review.time.timestamp(),

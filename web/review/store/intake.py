@@ -1,36 +1,31 @@
 """Turn the records of the topics into what the store adds."""
 
-import re
 import zlib
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from madstream.messages.dead_letter import DeadLetter
 from madstream.messages.errors import STREAM_REASONS
 from madstream.messages.outputs import LabeledPost, UnscoredPost
 from madstream.messages.review import InvalidReview, Review
-from madstream.stream.kafka.dead_letters import DeadLetter
 from madstream.web.review.store.entries import (
-    Decision,
     Entry,
-    decision_of,
+    StoredReview,
     entry_of,
-    read_post,
+    fields_of,
+    stored_review,
     unscored_entry,
 )
 from madstream.web.settings import WebSettings
 
 POSTS, FLAGGED, UNREADABLE, EXPIRED, DEAD = "posts", "flagged", "unreadable", "expired", "dead:"
-LATEST_VERDICTS = 200
 
 # An author can bring these about, and the post must not escape moderators by that.
 _FOR_REVIEW = ("text_too_long", "too_deep", "output_too_large", "model_failed")
 
-# A quote inside a string is escaped, and `extra` comes last, so the first match is the verdict's.
-_FLAGGED = re.compile(rb'"flagged": ?(true)?')
-_VERSION = re.compile(rb'"version": ?(\d{1,9})')
-_BAD_MESSAGE = (ValueError, RecursionError, InvalidReview)
+_BAD_MESSAGE = (ValueError, LookupError, TypeError, RecursionError, InvalidReview)
 
 
 class Tombstone(NamedTuple):
@@ -41,22 +36,25 @@ class Tombstone(NamedTuple):
 @dataclass
 class Intake:
     entries: list[Entry] = field(default_factory=list)
-    reviews: list[Decision | Tombstone] = field(default_factory=list)
+    reviews: list[StoredReview | Tombstone] = field(default_factory=list)
     traffic: Counter[tuple[int, str]] = field(default_factory=Counter)  # by minute and kind
-    versions: list[int] = field(default_factory=list)  # of the latest verdicts
+    versions: list[int] = field(default_factory=list)  # of the verdicts, in order
     positions: dict[tuple[str, int], int] = field(default_factory=dict)
+    names: dict[tuple[str, str], None] = field(default_factory=dict)  # each with its kind, in order
+
+    def add(self, post: LabeledPost, time: float) -> None:
+        self.entries.append(entry_of(post, time))
+        target = [post.target] if post.target else []
+        found = {"label": post.scores.by_name, "category": post.category_scores, "target": target}
+        self.names |= {(kind, name): None for kind, names in found.items() for name in names}
 
 
 def take_in(records: Iterable[Any], settings: WebSettings, horizon: float) -> Intake:
-    """Read the records from after `horizon`. One that makes no sense is counted and passed over.
-
-    Every post of the stream comes by, so only the flagged and the sampled are parsed.
-    """
-    intake, latest = Intake(), deque[bytes](maxlen=LATEST_VERDICTS)
+    """Read the records from after `horizon`. One that makes no sense is counted and passed over."""
+    intake = Intake()
     for record in records:
         if (time := record.timestamp / 1000) < horizon:
             continue
-        minute = int(time // 60)
         try:
             if record.topic == settings.reviews_topic:
                 intake.reviews.append(_review(record, time))
@@ -65,22 +63,26 @@ def take_in(records: Iterable[Any], settings: WebSettings, horizon: float) -> In
             elif record.value is None:
                 continue
             elif record.topic == settings.flagged_topic:
-                intake.entries.append(entry_of(read_post(LabeledPost, record.value), time))
-            elif not (flagged := _FLAGGED.search(record.value)):
-                intake.traffic[minute, UNREADABLE] += 1
+                intake.add(LabeledPost.model_validate(fields_of(record.value)), time)
             else:
-                latest.append(record.value)
-                intake.traffic[minute, POSTS] += 1
-                if flagged[1]:
-                    intake.traffic[minute, FLAGGED] += 1
-                elif _is_drawn(record.value, settings.sample_percent):
-                    post = read_post(LabeledPost, record.value)
-                    if 1 - post.scores.normal >= settings.sample_from:
-                        intake.entries.append(entry_of(post, time))
+                _take_labeled(record.value, time, settings, intake)
         except _BAD_MESSAGE:
-            intake.traffic[minute, UNREADABLE] += 1
-    intake.versions = [int(found[1]) for found in map(_VERSION.search, latest) if found]
+            intake.traffic[int(time // 60), UNREADABLE] += 1
     return intake
+
+
+def _take_labeled(value: bytes, time: float, settings: WebSettings, intake: Intake) -> None:
+    """Every post of the stream comes by, so only one that may be sampled is checked in full."""
+    fields, minute = fields_of(value), int(time // 60)
+    flagged, version = fields["flagged"], int(fields["model"]["version"])
+    intake.versions.append(version)
+    intake.traffic[minute, POSTS] += 1
+    if flagged is True:
+        intake.traffic[minute, FLAGGED] += 1
+    elif _is_drawn(value, settings.sample_percent):
+        post = LabeledPost.model_validate(fields)
+        if post.abuse >= settings.sample_from:
+            intake.add(post, time)
 
 
 def _is_drawn(value: bytes, percent: float) -> bool:
@@ -88,10 +90,10 @@ def _is_drawn(value: bytes, percent: float) -> bool:
     return zlib.crc32(value) < percent / 100 * 2**32
 
 
-def _review(record: Any, time: float) -> Decision | Tombstone:
+def _review(record: Any, time: float) -> StoredReview | Tombstone:
     if record.value is None:
         return Tombstone(record.key or b"", record.offset)
-    return decision_of(Review.decode(record.value), record.offset, time)
+    return stored_review(Review.decode(record.value), record.offset, time)
 
 
 def _take_letter(letter: DeadLetter | None, time: float, intake: Intake) -> None:
@@ -111,7 +113,7 @@ def _take_letter(letter: DeadLetter | None, time: float, intake: Intake) -> None
 def _post_in(letter: DeadLetter) -> UnscoredPost:
     """Where the agent could not pass a post on, the moderator reads the input as it was sent."""
     if letter.post:
-        return read_post(UnscoredPost, letter.post)
+        return UnscoredPost.model_validate(fields_of(letter.post))
     text = letter.value.decode("utf-8", "replace")
     return UnscoredPost(
         id=letter.source.position,

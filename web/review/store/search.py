@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
-from madstream.messages.verdict import Category, Label, Target
-from madstream.models.wire import encode_text
-from madstream.stream.policy import LIKELY
+from madstream.messages.text import encode_text
+from madstream.messages.verdict import LIKELY, Name
 from madstream.web.review.store.words import forms_of, words_of
 
 SAMPLE = '"kind:sample"'
@@ -21,14 +20,12 @@ _PIECE = re.compile(
 _FEWEST_BEFORE_A_STAR = 3
 
 
-class Filters(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Filters(BaseModel, extra="forbid"):
     state: Literal["open", "reviewed", "all"] = "open"
     kind: Literal["flagged", "sample", "unscored"] | None = None
-    label: Label | None = None
-    category: Category | None = None
-    target: Target | None = None
+    label: Name | None = None
+    category: Name | None = None
+    target: Name | None = None
     version: int | None = Field(default=None, ge=0)
     search: str = Field(default="", max_length=300)
 

@@ -38,7 +38,18 @@ def _to_2(db: sqlite3.Connection) -> None:
     db.execute("INSERT INTO search (rowid, terms) SELECT place, terms FROM posts ORDER BY place")
 
 
-_STEPS = [_to_1, _to_2]
+def _to_3(db: sqlite3.Connection) -> None:
+    """List the names that verdicts have had. Until this format, no verdict had any but these."""
+    db.execute("CREATE TABLE names (kind TEXT, name TEXT, UNIQUE (kind, name))")
+    for kind, names in [
+        ("label", "normal offensive hate"),
+        ("category", "insult threat profanity identity_attack"),
+        ("target", "untargeted individual group other"),
+    ]:
+        db.executemany("INSERT INTO names VALUES (?, ?)", [(kind, one) for one in names.split()])
+
+
+_STEPS = [_to_1, _to_2, _to_3]
 FORMAT = len(_STEPS)
 
 

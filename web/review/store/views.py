@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from madstream.messages.event import chunks
+from madstream.messages.chunks import chunks
 from madstream.web.review.store.database import FIRST_REVIEWED, Store
 from madstream.web.review.store.entries import excerpt
 from madstream.web.review.store.search import SAMPLE, Filters
@@ -57,7 +57,17 @@ def view(store: Store, filters: Filters, limit: int) -> dict[str, Any]:
         "more": len(cards) > limit,
         "counts": {"open": int(open_), "samples": int(samples), "reviewed": int(reviewed)},
         "versions": sorted(int(version) for (version,) in versions),
+        "names": names(store),
     }
+
+
+def names(store: Store) -> dict[str, list[str]]:
+    """Return each `label`, `category` and `target` that a verdict has had, the oldest first."""
+    found: dict[str, list[str]] = {}
+    with store.reading() as db:
+        for kind, name in db.execute("SELECT kind, name FROM names ORDER BY rowid"):
+            found.setdefault(kind, []).append(name)
+    return found
 
 
 def weave(flagged: list[Card], samples: list[Card], decisions: int) -> list[Card]:

@@ -1,20 +1,21 @@
-"""Read the posts of a batch of inputs, in the input topics' format."""
+"""Read the events of a batch of inputs, in the input topics' format."""
 
 from collections.abc import Sequence
 
 import structlog
 
+from madstream.messages.dead_letter import Expired
 from madstream.messages.errors import InvalidPost, needs_extra
-from madstream.messages.event import Post
-from madstream.messages.outputs import Expired, decode_post
-from madstream.stream.routing import Input
+from madstream.messages.event import Event
+from madstream.messages.inputs.documents import read_message, take_event
+from madstream.stream.kafka.settings import RegistrySettings
 from madstream.stream.runtime.backoff import Backoff
-from madstream.stream.settings import RegistrySettings
+from madstream.stream.runtime.records import Input
 
 log = structlog.get_logger()
 
 
-class Decoder:
+class EventReader:
     def __init__(self, settings: RegistrySettings) -> None:
         self._settings = settings
         self._backoffs: set[Backoff] = set()
@@ -30,11 +31,11 @@ class Decoder:
         """Whether a batch is held up by the Schema Registry."""
         return any(backoff.has_waited for backoff in self._backoffs)
 
-    async def decode(self, inputs: Sequence[Input]) -> list[Post | InvalidPost]:
+    async def read(self, inputs: Sequence[Input]) -> list[Event | InvalidPost]:
         """While a schema cannot be fetched, this waits without end."""
 
-        def attempt() -> list[Post | InvalidPost]:
-            return [self._decode(received) for received in inputs]
+        def attempt() -> list[Event | InvalidPost]:
+            return [self._event(received) for received in inputs]
 
         if self._registry is None:
             return attempt()
@@ -44,7 +45,7 @@ class Decoder:
         finally:
             self._backoffs.remove(backoff)
 
-    def _decode(self, received: Input) -> Post | InvalidPost:
+    def _event(self, received: Input) -> Event | InvalidPost:
         source, settings = received.source, self._settings
         if isinstance(received.value, Expired):
             count = received.value.offsets
@@ -52,11 +53,14 @@ class Decoder:
             log.error("posts expired before they were scored", count=count, **where)
             return InvalidPost("expired", f"Kafka deleted {count:,} unread inputs, up to this one")
         try:
-            value = self._registry.as_json(received.value) if self._registry else received.value
-            post = decode_post(value, source, settings)
+            if self._registry:
+                record = self._registry.document(received.value)
+                event = take_event(record, settings.id_path, settings.text_path, source.position)
+            else:
+                event = read_message(received.value, source.position, settings)
         except InvalidPost as problem:
             return problem
-        if self._expects_ids and post.id == source.position:
+        if self._expects_ids and event.id == source.position:
             self._expects_ids = False
             log.warning("a post has nothing at --id-path; such posts get their position as the id")
-        return post
+        return event
