@@ -14,11 +14,9 @@ import psutil
 
 from benchmarks.result import Result, peak_megabytes
 from benchmarks.traffic import Traffic
-from madstream.ops.local.processes import Watched, free_port
+from madstream.ops.local.processes import MADSTREAM, Watched, free_port
 from madstream.ops.local.stack import local_stack
 from madstream.ops.settings import StackSettings
-
-MADSTREAM = [sys.executable, "-P", "-m", "madstream.cli"]
 
 _WARM_UP_POSTS = 30_000  # until Java has compiled the broker's code
 

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.cases import case_lines
-from benchmarks.ours import MADSTREAM
 from benchmarks.result import markdown
 from madstream.messages.errors import MadstreamError, needs_extra
 from madstream.messages.settings import variable
 from madstream.messages.verdict import Verdict
 from madstream.models.moderator import Moderator
+from madstream.ops.local.processes import MADSTREAM
 from madstream.training.corpora.corpus import ABUSE_CATEGORIES, Example
 from madstream.training.corpora.data_folder import corpora_in
 from madstream.training.evaluation.figures import Figures, measure

@@ -8,10 +8,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.ours import MADSTREAM
 from benchmarks.result import markdown
 from benchmarks.streams import PLAIN
 from madstream.models import Moderator
+from madstream.ops.local.processes import MADSTREAM
 from madstream.ops.rollouts.repository import Repository, seed_repository
 from madstream.training.corpora.corpus import NORMAL
 from madstream.training.corpora.data_folder import read_corpus

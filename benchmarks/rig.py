@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import sys
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
@@ -19,7 +18,7 @@ from madstream.messages.settings import LOOPBACK
 from madstream.models.version import BACKEND, Version, bundled_repository, checksums
 from madstream.ops.local.kafka_jars import fetch_kafka
 from madstream.ops.local.kafka_server import find_java, kafka_server
-from madstream.ops.local.processes import Service, free_port, is_listening, running
+from madstream.ops.local.processes import MADSTREAM, Service, free_port, is_listening, running
 from madstream.ops.local.triton_keeper import Triton
 from madstream.ops.local.triton_server import find_triton, triton_server
 from madstream.ops.settings import TritonSettings
@@ -202,7 +201,7 @@ class Rig(ExitStack):
 
     def new_agent(self) -> Part:
         self._agents_made += 1
-        command = [sys.executable, "-P", "-m", "madstream.cli", "run"]
+        command = [*MADSTREAM, "run"]
         environment = self.settings.environment(AgentSettings)
         agent = Part(
             self._folder / f"agent-{self._agents_made}",

@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.audit import records
-from benchmarks.ours import MADSTREAM
 from benchmarks.result import markdown
 from benchmarks.rig import Rig
 from benchmarks.traffic import Traffic
 from madstream.models.version import bundled_repository
+from madstream.ops.local.processes import MADSTREAM
 from madstream.stream.settings import AgentSettings
 
 _SETTLE_SECONDS = 6

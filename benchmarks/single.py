@@ -13,13 +13,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import streams
-from benchmarks.ours import MADSTREAM
 from benchmarks.result import markdown
 from madstream.messages.text import MAX_CHARACTERS
 from madstream.models import Moderator
 from madstream.models.engines.cpu import CpuEngine
 from madstream.models.version import ENCODER, Version
-from madstream.ops.local.processes import free_port
+from madstream.ops.local.processes import MADSTREAM, free_port
 
 _CHARACTERS = 4 * MAX_CHARACTERS
 _LENGTHS = (100, 1000, 10_000, MAX_CHARACTERS)

@@ -77,7 +77,7 @@ class Findings(BaseModel):
     model: ModelId
 
     @model_validator(mode="after")
-    def _score_the_label(self) -> Self:
+    def _score_both_sides(self) -> Self:
         if HARMLESS not in (scores := self.scores.by_name) or len(scores) < 2:
             raise ValueError(f"the scores lack `{HARMLESS}`, or any kind of abuse")
         return self

@@ -86,7 +86,7 @@ def guarded(site):
 def fragile(tmp_path):
     """A Triton of the test's own, not yet started."""
     port = free_port()
-    triton = triton_part(tmp_path / "triton", fragile_repository(tmp_path / "repository"), port)
+    triton = triton_part(tmp_path / "triton", fragile_repository(tmp_path / "repository"), port, 1)
     triton.address, triton.repository = f"127.0.0.1:{port}", tmp_path / "repository"
     yield triton
     triton.stop()

@@ -2,7 +2,6 @@
 
 import random
 import statistics
-import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -23,7 +22,7 @@ from madstream.messages.review import Review
 from madstream.messages.settings import LOOPBACK
 from madstream.messages.verdict import MODEL_NAME, ModelId
 from madstream.models import Moderator
-from madstream.ops.local.processes import free_port, is_listening, running
+from madstream.ops.local.processes import MADSTREAM, free_port, is_listening, running
 from madstream.training.corpora.corpus import ABUSE_CATEGORIES, LABELS, TARGETS
 from madstream.web.review.store.database import Store
 from madstream.web.review.store.intake import FLAGGED, POSTS, Intake, take_in
@@ -106,7 +105,7 @@ def _views(common: list[str]) -> Iterator[tuple[str, dict[str, object]]]:
 
 def measure(store: Path, scratch: Path) -> bool:
     port, nowhere = free_port(), f"{LOOPBACK}:{free_port()}"
-    command = [sys.executable, "-P", "-m", "madstream.cli", "web", f"--web-port={port}"]
+    command = [*MADSTREAM, "web", f"--web-port={port}"]
     command += [f"--web-store={store}", f"--brokers={nowhere}", f"--triton={nowhere}"]
     times: dict[str, list[float]] = {}
     with running("the review page", command, scratch / "web.log") as server:

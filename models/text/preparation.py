@@ -86,13 +86,11 @@ class PreparedText:
 def prepare(text: str, settings: Preparation, unmasker: Unmasker | None = None) -> PreparedText:
     """Replace links and handles, decode HTML entities and fold characters to their plain forms.
 
-    If the settings say so, undo disguises too. With no `unmasker`, only rude words are known.
+    With an `unmasker`, undo disguises too.
     """
-    if not settings.unmask:
-        return _rewrite(text, _plain_forms(text, settings, None))
-    unmasker = unmasker or _rude_unmasker(settings.rude_words)
     prepared = _rewrite(text, _plain_forms(text, settings, unmasker))
-    for step in (unmasker.join_letters, unmasker.join_halves, unmasker.respell_words):
+    steps = unmasker and (unmasker.join_letters, unmasker.join_halves, unmasker.respell_words)
+    for step in steps or ():
         if replacements := step(prepared.text):
             prepared = _rewrite(prepared.text, replacements, prepared)
     return prepared
@@ -141,11 +139,6 @@ def _plain_forms(
         else:
             entity = "&" + found[1:].replace("amp;", "") if kind == "escaped" else found
             yield start, end, "".join(map(fold, html.unescape(entity)))
-
-
-@lru_cache(maxsize=4)
-def _rude_unmasker(rude_words: tuple[str, ...]) -> Unmasker:
-    return Unmasker(dict, rude_words)
 
 
 def _fold_quotes_too(character: str) -> str:

@@ -59,7 +59,9 @@ class PostTokenizer:
         self._suffix: list[int] = probe.ids[inside[-1] + 1 :]
         self.preparation = preparation
         self._windowing = windowing
-        self._unmasker = Unmasker(tokenizer.get_vocab, preparation.rude_words)
+        self._unmasker = None
+        if preparation.unmask:
+            self._unmasker = Unmasker(tokenizer.get_vocab, preparation.rude_words)
 
     def __call__(self, text: str) -> TokenizedPost:
         """Tokenize one text. A text with no tokens has no windows."""

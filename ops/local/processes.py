@@ -6,6 +6,7 @@ import random
 import signal
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
@@ -16,6 +17,7 @@ from typing import NoReturn, Protocol
 from madstream.messages.errors import MadstreamError
 from madstream.messages.settings import LOOPBACK
 
+MADSTREAM = [sys.executable, "-P", "-m", "madstream.cli"]
 _PR_SET_PDEATHSIG = 1
 _START_SECONDS = 180
 _STOP_SECONDS = 12

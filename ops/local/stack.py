@@ -1,6 +1,5 @@
 """The whole pipeline on one machine: Kafka, Triton, an agent and the review page."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ from madstream.models.wire import PROBE
 from madstream.ops.local.kafka_jars import fetch_kafka
 from madstream.ops.local.kafka_server import find_java, kafka_server
 from madstream.ops.local.processes import (
+    MADSTREAM,
     Service,
     Watched,
     free_port,
@@ -118,7 +118,7 @@ class _Client(NamedTuple):
     ready_line: str
 
     def start(self) -> AbstractContextManager[Service]:
-        command = [sys.executable, "-P", "-m", "madstream.cli", self.command]
+        command = [*MADSTREAM, self.command]
         environment = self.settings.environment(type(self.settings))
         environment[variable("config")] = ""  # the file may hold the credentials of another cluster
         return running(self.name, command, self.log, environment)

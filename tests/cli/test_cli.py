@@ -5,8 +5,8 @@ import select
 import subprocess
 from contextlib import suppress
 
-from madstream.ops.local.processes import free_port
-from tests.support.processes import MADSTREAM, error_line, json_lines, madstream
+from madstream.ops.local.processes import MADSTREAM, free_port
+from tests.support.processes import error_line, json_lines, madstream
 from tests.support.texts import mixed_posts
 
 

@@ -12,10 +12,9 @@ import psutil
 import pytest
 
 from madstream.cli.main import parse
-from madstream.ops.local.processes import free_port
+from madstream.ops.local.processes import MADSTREAM, free_port
 
 ROOT = Path(__file__).parents[2]
-MADSTREAM = [sys.executable, "-P", "-m", "madstream.cli"]
 
 
 def madstream(*arguments, command=MADSTREAM, **options):

@@ -19,19 +19,19 @@ from madstream.training.corpora.corpus import (
 from madstream.training.corpora.identities import terms_in
 from madstream.training.corpora.splitting import WORD
 from madstream.training.synthesis.disguises import DISGUISES, disguise_words
-from madstream.training.synthesis.lessons import Lesson
+from madstream.training.synthesis.lessons import DOUBTFUL, Lesson
 from madstream.training.synthesis.templates import identity_words, slots
 
 _SENTENCE = re.compile(r"[^\s.!?][^\n.!?]{20,}[.!?]+")
 # English runs at about this many characters a token.
 _CHARACTERS_A_TOKEN = 3.8
 # A lesson this sure of its label may stand beside others in a joined post.
-_SURELY_NORMAL, _PERHAPS_ABUSIVE = 0.02, 0.25
+_SURELY_NORMAL = 0.02
 # A model hedges on a long post, so abuse inside one is taught this many logits more firmly.
 _BURIED_LEAN = 0.7
 _FILLING = 12  # posts
 # Where a teacher is less sure, the group's name may be what decides, as in "that is so gay".
-_HATE_MARGIN, _LIKELY_NORMAL = 1.0, 0.25
+_HATE_MARGIN = 1.0
 
 
 def clean_sentences(example: Example) -> Iterator[Example]:
@@ -66,7 +66,7 @@ def counterfactual(lesson: Lesson, rng: random.Random) -> Lesson:
 def _holds_for_any_group(lesson: Lesson) -> bool:
     if lesson.logits:
         *others, hate = lesson.logits
-        return hate - max(others) >= _HATE_MARGIN or (lesson.abusiveness or 0) <= _LIKELY_NORMAL
+        return hate - max(others) >= _HATE_MARGIN or (lesson.abusiveness or 0) <= DOUBTFUL
     return not lesson.spans and (lesson.labels == HATE or "hate" not in lesson.given)
 
 
@@ -81,7 +81,7 @@ def identity_balance(lessons: Sequence[Lesson], rng: random.Random) -> Iterator[
         if (chance := lesson.abusiveness) is not None:
             for term in sorted(terms_in(lesson.text)):
                 abusive[term] += chance >= 0.5
-                if chance <= _LIKELY_NORMAL:
+                if chance <= DOUBTFUL:
                     harmless[term].append(lesson)
     for term, posts in harmless.items():
         weights = [1 / len(post.text) for post in posts]
@@ -117,7 +117,7 @@ def joined_posts(
         if len(lesson.text) < longest * 0.8 and (chance := lesson.abusiveness) is not None
     ]
     normal = [lesson for lesson, chance in short if chance <= _SURELY_NORMAL]
-    abusive = [lesson for lesson, chance in short if chance >= _PERHAPS_ABUSIVE]
+    abusive = [lesson for lesson, chance in short if chance >= DOUBTFUL]
     texts = [lesson.text for lesson in normal]
     kind = [words + end for words in slots()["kind"] for end in ".!"]
     for _ in range(count if normal and abusive else 0):

@@ -32,7 +32,8 @@ _SELF_DEPRECATING = re.compile(
 _EVERYDAY = {"man", "boy", "girl", "old", "young", "straight", "american"}
 # The share of a label given by people that the teacher may take away.
 _TEACHERS_SAY = 0.15
-_DOUBTFUL = 0.25
+# The probability of abuse that parts the likely normal from the perhaps abusive.
+DOUBTFUL = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +64,7 @@ class Lesson:
 
 def blames_self_deprecation(lesson: Lesson) -> bool:
     """Corpora and teachers often call it abuse, and the served labels do not."""
-    return bool(_SELF_DEPRECATING.search(lesson.text)) and (lesson.abusiveness or 0) > _DOUBTFUL
+    return bool(_SELF_DEPRECATING.search(lesson.text)) and (lesson.abusiveness or 0) > DOUBTFUL
 
 
 def firm_lesson(example: Example, corpus: int | None = None) -> Lesson:

@@ -119,7 +119,7 @@ def test_nothing_is_unmasked_unless_the_version_asks():
 def test_rude_words_are_read_with_any_tokenizer_or_none():
     tokenizer = Tokenizer(models.BPE({"a": 0, "Ġb": 1}, []))
     assert PostTokenizer(tokenizer, SETTINGS, Windowing())("1d10t").prepared.text == "idiot"
-    assert prepare("1d10t y0u", SETTINGS).text == "idiot y0u"
+    assert prepare("1d10t y0u", SETTINGS, Unmasker(dict, SETTINGS.rude_words)).text == "idiot y0u"
 
 
 def test_ordinary_words_do_not_load_the_vocabulary():

@@ -11,14 +11,13 @@ import torch
 from torch import nn
 
 from madstream.models.version import Version
-from madstream.ops.local.processes import free_port
+from madstream.ops.local.processes import MADSTREAM, free_port
 from madstream.training.fitting.batches import Row, collate
 from madstream.training.fitting.early_stopping import watched
 from madstream.training.fitting.trainer import fit
 from madstream.training.recipe import Schedule, Stopping
 from tests.support.encoders import write_encoder
 from tests.support.made_up import write_corpora
-from tests.support.processes import MADSTREAM
 
 pytestmark = pytest.mark.slow
 
