@@ -94,7 +94,7 @@ def fragile(tmp_path):
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = needs_program("chromium")
+    chromium = needs_program("chromium-headless-shell")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=chromium,

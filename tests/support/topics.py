@@ -3,20 +3,22 @@
 import json
 import os
 import uuid
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection
 from typing import NamedTuple
 
-from kafka import KafkaAdminClient, KafkaProducer
+from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
+from kafka.admin import OffsetSpec
 from kafka.errors import (
     CoordinatorLoadInProgressError,
     CoordinatorNotAvailableError,
     NotCoordinatorError,
+    NotLeaderForPartitionError,
+    UnknownTopicOrPartitionError,
 )
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.audit import records
-from madstream.stream.kafka.clients import follow
 from madstream.stream.kafka.topics import connect, ensure_topics
 from madstream.stream.runtime.logs import AGENT_READY, SERVING_METRICS
 from madstream.stream.settings import AgentSettings
@@ -117,14 +119,12 @@ class Pipeline(ExitStack):
         assert all(delivery.succeeded() for delivery in deliveries)
 
     def end_offsets(self, kind):
-        if self.topic(kind) not in self.admin.list_topics():
-            return {}
-        with follow(self.settings, self.topic(kind), last=0) as consumer:
-            return {
-                tp: end
-                for tp, end in consumer.end_offsets(list(consumer.assignment())).items()
-                if end
-            }
+        (topic,) = self.admin.describe_topics([name := self.topic(kind)])
+        partitions = [TopicPartition(name, one["partition_index"]) for one in topic["partitions"]]
+        with suppress(NotLeaderForPartitionError, UnknownTopicOrPartitionError):  # of a new topic
+            ends = self.admin.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.LATEST))
+            return {tp: end.offset for tp, end in ends.items() if end.offset}
+        return {}
 
     def count(self, kind):
         return sum(self.end_offsets(kind).values())
