@@ -27,6 +27,15 @@ settings.load_profile("seeded")
 # They start first and in this order, so that no long file is left to run alone at the end.
 LONG_FILES = ["delivery", "poison", "rollouts", "tutorial", "security", "install", "train", "agent"]
 LONG_FILES += ["page_decisions", "positions", "refresh", "up", "page", "cluster", "experiments"]
+LONG_FILES += [
+    "trainer",
+    "dead_letters",
+    "new_category",
+    "routes",
+    "faust_app",
+    "repository",
+    "api",
+]
 SLOW_FIXTURES = {"stack", "fragile", "cluster", "browser", "environment"}
 
 

@@ -1,6 +1,7 @@
 """Posts through real Kafka, a real agent and real Triton."""
 
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -194,15 +195,20 @@ def test_send_names_a_post_that_the_topic_cannot_hold(pipeline):
     assert pipeline.count("input") == 2
 
 
-@pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
-def test_compressed_input_is_scored_and_tailed(pipeline, codec):
-    pipeline.create("input", compression_type=codec)
-    pipeline.send([post(n, HARMLESS[0]) for n in range(20)])
+def test_compressed_input_is_scored_and_tailed(pipeline):
+    codecs = ["gzip", "snappy", "lz4", "zstd"]
+    for codec in codecs:
+        with pipeline.producer(compression_type=codec) as producer:
+            for _ in range(20):  # or the batch would be sent as it is, being smaller so
+                producer.send(pipeline.topic("input"), post(codec, HARMLESS[0]), partition=0)
     pipeline.agent()
     pipeline.drain()
-    assert pipeline.count("labeled") == 20
-    (line,) = json_lines(pipeline.command("tail", pipeline.topic("input"), "--count", 1))
-    assert line["text"] == HARMLESS[0]
+    tailed = json_lines(
+        pipeline.command("tail", pipeline.topic("input"), "--from-beginning", "--count", 80)
+    )
+    labeled = [record.json for record in pipeline.read("labeled")]
+    for lines in (tailed, labeled):
+        assert Counter(line["id"] for line in lines) == dict.fromkeys(codecs, 20)
 
 
 def test_tail_names_a_missing_topic_and_does_not_create_it(pipeline):
