@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import random
 import signal
 import socket
 import subprocess
@@ -23,7 +22,6 @@ _START_SECONDS = 180
 _STOP_SECONDS = 12
 _POLL_SECONDS = 0.1
 _WATCH_SECONDS = 0.25
-_PORTS = range(11_000, 32_768)
 
 
 class Watched(Protocol):
@@ -141,7 +139,8 @@ def is_listening(port: int, host: str = LOOPBACK) -> bool:
 
 
 def free_port() -> int:
-    """Not one that Linux would choose, since any outgoing connection may take that meanwhile."""
-    while True:
-        with suppress(OSError), socket.create_server((LOOPBACK, random.choice(_PORTS))) as server:
-            return int(server.getsockname()[1])
+    """It is left in TIME_WAIT: a server can take it, and for a minute Linux picks others."""
+    with socket.create_server((LOOPBACK, 0)) as server:
+        with socket.create_connection(address := server.getsockname()):
+            server.accept()[0].close()
+        return int(address[1])

@@ -179,3 +179,9 @@ def test_a_damaged_jar_is_fetched_again_and_a_wrong_one_is_refused(stack, tmp_pa
     assert cached.read_bytes() == good
     assert "fetching Kafka" in capsys.readouterr().err
     assert cached in fetch_kafka(cache, url)  # the mirror is gone, and is not needed
+
+
+def test_a_free_port_is_given_out_once_and_can_be_listened_on():
+    ports = [free_port() for _ in range(500)]
+    assert len(set(ports)) == len(ports)
+    socket.create_server(("127.0.0.1", ports[0])).close()
