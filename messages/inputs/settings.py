@@ -10,14 +10,16 @@ from madstream.messages.settings import Settings, Topics, option
 Format = Literal["auto", "csv", "tsv", "jsonl", "lines", "xlsx", "parquet"]
 Quoting = Literal["auto", "quoted", "none"]
 
+_USUAL_ID_PATH = "id"
+
 
 class PathSettings(Settings):
     text_path: str = option("text", "dotted path to the text in a message")
-    id_path: str = option("id", "dotted path to the id in a message")
+    id_path: str = option(_USUAL_ID_PATH, "dotted path to the id in a message")
 
     @property
     def names_the_id(self) -> bool:
-        return self.id_path != PathSettings().id_path
+        return self.id_path != _USUAL_ID_PATH
 
 
 class InputSettings(PathSettings):

@@ -50,6 +50,7 @@ def view(store: Store, filters: Filters, limit: int) -> dict[str, Any]:
         else:
             cards = _first(db, filters.expression(), filters.state, limit + 1)
         matches = _count(db, filters) if filters.narrows else None
+        known = _names(db)
     return {
         "matches": matches and min(matches, _MOST_COUNTED),
         "more_match": (matches or 0) > _MOST_COUNTED,
@@ -57,16 +58,20 @@ def view(store: Store, filters: Filters, limit: int) -> dict[str, Any]:
         "more": len(cards) > limit,
         "counts": {"open": int(open_), "samples": int(samples), "reviewed": int(reviewed)},
         "versions": sorted(int(version) for (version,) in versions),
-        "names": names(store),
+        "names": known,
     }
 
 
 def names(store: Store) -> dict[str, list[str]]:
     """Return each `label`, `category` and `target` that a verdict has had, the oldest first."""
-    found: dict[str, list[str]] = {}
     with store.reading() as db:
-        for kind, name in db.execute("SELECT kind, name FROM names ORDER BY rowid"):
-            found.setdefault(kind, []).append(name)
+        return _names(db)
+
+
+def _names(db: sqlite3.Connection) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for kind, name in db.execute("SELECT kind, name FROM names ORDER BY rowid"):
+        found.setdefault(kind, []).append(name)
     return found
 
 
