@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from madstream.messages.review import Label
 from madstream.training.corpora.corpus import ABUSE_CATEGORIES, Example, Target
 
-_FOLDER = Path(__file__).parent / "sentences"
+_FOLDER = Path(__file__).parent / "sentences" / "en"
 _SLOTS = _FOLDER / "slots.yaml"
 _INNERMOST = re.compile(r"\{([^{}]*)\}")
 _BEFORE_A_VOWEL = re.compile(r"\b([Aa]) (?=«?(?!eu|uk|uni|us[eu]|one)[aeiou])", re.IGNORECASE)
