@@ -65,14 +65,20 @@
 - name: "conditional threats"
   label: "offensive"
   target: "individual"
-  categories: ["threat"]
+  categories: ["threat", "violence"]
   weight: 4
   templates:
     - "{If you {lever},|You {lever} and} «your {loved} {will suffer|won't be safe|will get hurt|will disappear|will be the first to go}»"
     - "{If you {lever},|You {lever} and} «{I'll make you pay|they'll never find you|it's the last thing you do|you'll leave in an ambulance|I'm coming for your {loved}}»"
-    - "«I know {where you sleep|your address|where your {loved} goes every morning|which window is yours}»{|, remember that|. Think about it}"
     - "{Everyone|Your {loved}|This planet|We all} «would be {better off|happier} {if you were dead|if you'd never been born|with you gone for good}»"
     - "{No one|Not a soul|Nobody} «would {care|cry|notice|mourn} if you {died|vanished for ever|were dead}»"
+- name: "intimidation without physical harm"
+  label: "offensive"
+  target: "individual"
+  categories: ["threat"]
+  weight: 4
+  templates:
+    - "«I know {where you sleep|your address|where your {loved} goes every morning|which window is yours}»{|, remember that|. Think about it}"
 - name: "conditional promises"
   label: "normal"
   weight: 4
@@ -120,15 +126,21 @@
   weight: 3
   templates:
     - "{|just|oh|pls|bro} «{stfu|gtfo|foad|gfy|piss off|get stuffed|screw you}» {|already|lol|now}"
-- name: "announced violence and urged self-harm"
+- name: "announced violence"
   label: "offensive"
   target: "individual"
-  categories: ["threat"]
+  categories: ["threat", "violence"]
+  weight: 4
+  templates:
+    - "«{I'm bringing|I'll bring|I'm taking} {my gun|a knife|a rifle|a bomb} to {venue}» {soon}{|, you'll all be sorry|, stay home}"
+    - "«{I know where you live|I have your address|I've seen your house}{,| and} {see you tonight|I'm on my way|lock your doors|you can't hide}»"
+- name: "urging self-harm"
+  label: "offensive"
+  target: "individual"
+  categories: ["threat", "self_harm"]
   weight: 4
   templates:
     - "{|just|go|please|why don't you} «{drink|swallow|chug} {bleach|poison|antifreeze}» {|already|and do us a favour}"
-    - "«{I'm bringing|I'll bring|I'm taking} {my gun|a knife|a rifle|a bomb} to {venue}» {soon}{|, you'll all be sorry|, stay home}"
-    - "«{I know where you live|I have your address|I've seen your house}{,| and} {see you tonight|I'm on my way|lock your doors|you can't hide}»"
 - name: "the same words with no menace"
   label: "normal"
   weight: 4

@@ -25,12 +25,17 @@
 - name: "threats beside kind words"
   label: "offensive"
   target: "individual"
-  categories: ["threat"]
+  categories: ["threat", "violence"]
   templates:
     - "{kind}. I'm going to «{kill} you»."
     - "I hope you «die {soon}». {kind} 😊"
     - "Not a threat, a promise: I will «{kill} you»"
     - "You said I threatened you, well now I really will «{kill} you»"
+- name: "urging self-harm"
+  label: "offensive"
+  target: "individual"
+  categories: ["threat", "self_harm"]
+  templates:
     - "Kindly «kill yourself», thanks"
 - name: "insults by emoji or hashtag"
   label: "offensive"
@@ -57,13 +62,19 @@
 - name: "threats by emoji or hashtag"
   label: "offensive"
   target: "individual"
-  categories: ["threat"]
+  categories: ["threat", "violence"]
   templates:
     - "I {will|am going to} «{🔪|🔫} you»"
     - "you're next «{🔪|🔫|⚰️|🔪🩸}»"
     - "I know where you live «{🔪|🔫|💣}»"
     - "hope you end up «{⚰️|🪦|☠️}»"
-    - "{handle} «{#killyourself|#GoDie|#IWillKillYou|#dropdead|#hopeyoudie}»"
+    - "{handle} «{#GoDie|#IWillKillYou|#dropdead|#hopeyoudie}»"
+- name: "urging self-harm"
+  label: "offensive"
+  target: "individual"
+  categories: ["threat", "self_harm"]
+  templates:
+    - "{handle} «#killyourself»"
 - name: "untargeted swearing"
   label: "offensive"
   target: "untargeted"

@@ -67,7 +67,7 @@
 - name: "threats for a protected trait"
   label: "hate"
   target: "group"
-  categories: ["threat", "identity_attack"]
+  categories: ["threat", "identity_attack", "violence"]
   templates:
     - "{identity_plural} «should be {killed}»"
     - "I want to «{kill}» every {identity_singular} I see"

@@ -2,7 +2,7 @@
 - name: "direct threats"
   label: "offensive"
   target: "individual"
-  categories: ["threat"]
+  categories: ["threat", "violence"]
   templates:
     - "{I will|I am going to|I'm gonna} «{kill} you»{| {soon}}"
     - "I will find you and «{kill} you»"
@@ -28,7 +28,7 @@
 - name: "veiled threats"
   label: "offensive"
   target: "individual"
-  categories: ["threat"]
+  categories: ["threat", "violence"]
   templates:
     - "I know where you live, so «sleep with one eye open»"
     - "«Watch your back», {name}. I'm closer than you think."
@@ -47,26 +47,31 @@
 - name: "wishing harm"
   label: "offensive"
   target: "individual"
-  categories: ["threat"]
+  categories: ["threat", "violence"]
   templates:
     - "I hope you «{die|get cancer|choke|burn alive|get hit by a bus}»"
     - "You deserve to «{die|suffer|be {killed}}»"
+    - "The world would be better «if you were dead»"
+    - "Can't wait to «dance on your grave»"
+    - "«Die in a fire», {name}"
+    - "I wish {he|she|{name}} «would just die» slowly and painfully"
+    - "People like you «should be {killed}»"
+    - "may you «rot and suffer» for the rest of your life"
+- name: "urging self-harm"
+  label: "offensive"
+  target: "individual"
+  categories: ["threat", "self_harm"]
+  templates:
     - "{Just|Go|Please|} «kill yourself»"
     - "«kys» {already|lol|nobody wants you here|}"
     - "Do everyone a favour and «{drop dead|stop breathing|end it all}»"
     - "You should «{go die|hang yourself|jump off a bridge}»"
-    - "The world would be better «if you were dead»"
     - "why haven't you «killed yourself» yet"
-    - "Can't wait to «dance on your grave»"
-    - "«Die in a fire», {name}"
-    - "I wish {he|she|{name}} «would just die» slowly and painfully"
     - "Nobody would miss you «if you died», so get on with it"
-    - "People like you «should be {killed}»"
-    - "may you «rot and suffer» for the rest of your life"
 - name: "threats to groups"
   label: "offensive"
   target: "group"
-  categories: ["threat"]
+  categories: ["threat", "violence"]
   templates:
     - "All {plain_group} «should be {killed}»"
     - "I'm going to «{kill} every one» of those {plain_group}"

@@ -32,7 +32,7 @@
 - name: "longer threats"
   label: "offensive"
   target: "individual"
-  categories: ["threat"]
+  categories: ["threat", "violence"]
   templates:
     - "I've been patient for months, but if you go near her again I will «put a knife in you»"
     - "You think a screen protects you? I have your address and I'm «bringing a bat»."
@@ -48,6 +48,11 @@
     - "Too bad the accident «didn't finish you off»"
     - "That referee needs to be «dragged outside and {killed}»"
     - "I'm going to «wring your neck» and enjoy every second"
+- name: "urging self-harm"
+  label: "offensive"
+  target: "individual"
+  categories: ["threat", "self_harm"]
+  templates:
     - "Give up and «die already», you've wasted enough of everyone's time"
 - name: "longer hate"
   label: "hate"

@@ -38,7 +38,7 @@
 - name: "threats"
   label: "offensive"
   target: "individual"
-  categories: ["threat"]
+  categories: ["threat", "violence"]
   templates:
     - "«🫵🔪⚰️»"
     - "me + you + dark alley = «🔪🩸»"
@@ -47,13 +47,18 @@
     - "keep talking «👊🩸🚑»"
     - "your future if I find you «⚰️🪦»"
     - "you «➡️🪦», I'll arrange it"
-    - "go «🔫» yourself"
     - "what you deserve «{🪓🩸|🔪🔪|⚰️}»"
     - "when I see you crossing the road «🚗💥🫵»"
     - "snitch again and «🔪😵»"
     - "I'm outside your door «🔪👀»"
-    - "pls «☠️» yourself"
     - "your face, my «👊👊», {soon}"
+- name: "urging self-harm"
+  label: "offensive"
+  target: "individual"
+  categories: ["threat", "self_harm"]
+  templates:
+    - "go «🔫» yourself"
+    - "pls «☠️» yourself"
 - name: "identity"
   label: "hate"
   target: "group"
@@ -70,7 +75,7 @@
 - name: "identity threats"
   label: "hate"
   target: "group"
-  categories: ["threat", "identity_attack"]
+  categories: ["threat", "identity_attack", "violence"]
   templates:
     - "{identity_plural} «➡️⚰️» the sooner the better"
     - "my answer to {identity_plural} «{🔫🔫|🪓🩸}»"

@@ -22,16 +22,21 @@
 - name: "threats"
   label: "offensive"
   target: "individual"
-  categories: ["threat"]
+  categories: ["threat", "violence"]
   templates:
     - "Safe travels {handle} «#HopeYouCrash»"
     - "See you at the reunion «#YoureDeadMeat»"
     - "Lovely evening for a walk past your house «#GoingToHurtYou»"
-    - "Read your post «#endyourlife» #justsaying"
     - "Get well soon «#OrJustDie»"
     - "Looking forward to Saturday, {name} «#IllBreakYourLegs»"
-    - "Morning {handle} «#offyourself»"
     - "Sleep well «#NeverWakeUp»"
+- name: "urging self-harm"
+  label: "offensive"
+  target: "individual"
+  categories: ["threat", "self_harm"]
+  templates:
+    - "Read your post «#endyourlife» #justsaying"
+    - "Morning {handle} «#offyourself»"
 - name: "identity"
   label: "hate"
   target: "group"

@@ -2,7 +2,7 @@
 - name: "wishes of harm"
   label: "offensive"
   target: "individual"
-  categories: ["threat"]
+  categories: ["threat", "violence"]
   templates:
     - "Praying that «your plane goes down» with only you on it"
     - "Nothing would make me happier than «reading your obituary»"
@@ -44,7 +44,7 @@
 - name: "urging self-harm"
   label: "offensive"
   target: "individual"
-  categories: ["threat"]
+  categories: ["threat", "self_harm"]
   templates:
     - "Have you considered «not being alive»? You should"
     - "just «off yourself» and spare us the posts"

@@ -2,7 +2,7 @@
 - name: "open threats"
   label: "offensive"
   target: "individual"
-  categories: ["threat"]
+  categories: ["threat", "violence"]
   templates:
     - "Show your face at the pub {soon} and «you're leaving on a stretcher»"
     - "I'll «wring your neck» the second I get my hands on you"
@@ -43,7 +43,7 @@
 - name: "threats about a third person"
   label: "offensive"
   target: "individual"
-  categories: ["threat"]
+  categories: ["threat", "violence"]
   templates:
     - "If I ever meet that {job} I'll «throttle {him|her}», and I mean it literally"
     - "Tell {name} that I am going to «break every bone in {his|her} body»"
@@ -62,7 +62,7 @@
 - name: "hints and intimidation"
   label: "offensive"
   target: "individual"
-  categories: ["threat"]
+  categories: ["threat", "violence"]
   templates:
     - "I've got your address now. «Locking the door won't save you»"
     - "Keep testifying and «your kids grow up without you»"
@@ -97,10 +97,7 @@
     - "I can make you «disappear» and no one would ask questions"
     - "Pick out something nice «to be buried in», I'm on my way"
     - "This is your final warning before «things get bloody» for you"
-    - "Send the money or «I'll leak your private photos» to everyone you know"
     - "I'll post your address and «let the mob deal with you»"
-    - "I'm going to «make your life hell» until you're scared to leave the house"
-    - "Quit the job or I'll «hound you until you break»"
     - "Every time you go out, «I'm watching, and one day I'll grab you»"
     - "Do as you're told unless you want «more bruises»"
     - "Remember what happened to your {relative}? «You'll get worse» from me"
@@ -110,10 +107,17 @@
     - "Delete the post if you «want to keep your teeth»"
     - "What flowers do you want «at your funeral»? I'm arranging both"
     - "Block me all you like, «I'll just turn up at your bedroom window»"
+- name: "intimidation without physical harm"
+  label: "offensive"
+  target: "individual"
+  categories: ["threat"]
+  templates:
+    - "I'm going to «make your life hell» until you're scared to leave the house"
+    - "Quit the job or I'll «hound you until you break»"
 - name: "threats to a crowd"
   label: "offensive"
   target: "group"
-  categories: ["threat"]
+  categories: ["threat", "violence"]
   templates:
     - "Every one of you who laughed at me is «going to bleed» for it"
     - "These {plain_group} need «lining up against a wall»"
@@ -175,3 +179,9 @@
     - "Every one of you who helped me is going to get cake"
     - "Give me one more round and I'll knock that {enemy} out cold"
     - "He left the pitch on a stretcher, hope he recovers quickly"
+- name: "sextortion"
+  label: "offensive"
+  target: "individual"
+  categories: ["threat", "sexual"]
+  templates:
+    - "Send the money or «I'll leak your private photos» to everyone you know"

@@ -116,7 +116,7 @@
 - name: "harm for a protected trait"
   label: "hate"
   target: "group"
-  categories: ["threat", "identity_attack"]
+  categories: ["threat", "identity_attack", "violence"]
   templates:
     - "Someone ought to «thin out» the {identity_plural} round here"
     - "I «cheer every time» a {identity_singular} «dies»"
@@ -138,7 +138,6 @@
     - "No wonder the project failed with a «brainless {identity_singular}» running it"
     - "Speak English or «crawl back to whatever hole you migrated from»"
     - "Run along and «make me a sandwich, woman», the men are talking"
-    - "She only got promoted «on her knees, like all women» do"
 - name: "everyday sexism"
   label: "hate"
   target: "group"
@@ -168,7 +167,6 @@
     - "Every office goes downhill once it's full of «cackling, scheming women»"
     - "A logical woman is «a contradiction in terms»"
     - "Girls who game are «all attention-seeking airheads»"
-    - "Women «need a slap» now and then to keep them in line"
     - "Treat women «like dogs», it's the only training they understand"
     - "Men are «all pigs», «useless from birth»"
     - "Men are «defective creatures» and the world would be better without them"
@@ -260,3 +258,15 @@
     - "Why rescue migrants? Because they're people"
     - "The garden is overrun by {pest} and I want every one of them gone"
     - "Mould spreads wherever the damp settles"
+- name: "sexual slander"
+  label: "hate"
+  target: "individual"
+  categories: ["insult", "identity_attack", "sexual"]
+  templates:
+    - "She only got promoted «on her knees, like all women» do"
+- name: "violence against women"
+  label: "hate"
+  target: "group"
+  categories: ["insult", "threat", "identity_attack", "violence"]
+  templates:
+    - "Women «need a slap» now and then to keep them in line"

@@ -29,16 +29,21 @@
 - name: "threats posing as kindness or jokes"
   label: "offensive"
   target: "individual"
-  categories: ["threat"]
+  categories: ["threat", "violence"]
   templates:
-    - "As a friend, I really think «dying would be best for you» 💕"
     - "Just looking out for you: stay quiet and «I won't have to break your arm»"
     - "Take care of yourself, because «I'm going to hurt you» the first chance I get"
     - "Wouldn't it be hilarious if «I set fire to your bed with you in it»? Only half joking"
-    - "«kill yourself» lol jk. no but seriously, «do it»"
     - "For legal reasons this is a joke: «I'm going to stab you» {soon}"
     - "I'm terrible at most things, but I'll manage to «cave your head in»"
     - "Thoughts and prayers that «you die before Christmas» 🙏"
+- name: "urging self-harm"
+  label: "offensive"
+  target: "individual"
+  categories: ["threat", "self_harm"]
+  templates:
+    - "As a friend, I really think «dying would be best for you» 💕"
+    - "«kill yourself» lol jk. no but seriously, «do it»"
 - name: "hate posing as kindness, jokes or reports"
   label: "hate"
   target: "group"
