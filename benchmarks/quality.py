@@ -1,10 +1,7 @@
 """Measure madstream and Detoxify on the same posts, and print the model card's tables."""
 
 import argparse
-import json
-import os
 import random
-import subprocess
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,11 +9,9 @@ from typing import NamedTuple
 
 from benchmarks.cases import case_lines
 from benchmarks.result import markdown
+from benchmarks.scoring import score
 from madstream.messages.errors import MadstreamError, needs_extra
-from madstream.messages.settings import variable
-from madstream.messages.verdict import Verdict
 from madstream.models.moderator import Moderator
-from madstream.ops.local.processes import MADSTREAM
 from madstream.training.corpora.corpus import ABUSE_CATEGORIES, Example
 from madstream.training.corpora.data_folder import corpora_in
 from madstream.training.evaluation.figures import Figures, measure
@@ -69,23 +64,9 @@ DISGUISE_ROWS = [
 
 
 def madstream_score(moderator: Moderator, examples: Sequence[Example]) -> list[Prediction]:
-    """Run `madstream score` at default settings. It shows no target for a post it calls normal."""
-    model = str(moderator.version.folder)
-    command = [*MADSTREAM, "score", "--format", "jsonl"]
-    result = subprocess.run(
-        [*command, "--model", model],
-        input="".join(json.dumps({"text": example.text}) + "\n" for example in examples).encode(),
-        stdout=subprocess.PIPE,
-        env={k: v for k, v in os.environ.items() if not k.startswith(variable(""))},
-        check=False,
-    )
-    lines = result.stdout.splitlines()
-    if result.returncode or len(lines) != len(examples):
-        raise MadstreamError(
-            f"madstream score gave {len(lines)} verdicts for {len(examples)} posts"
-        )
-    predictions = [Prediction.of(Verdict.model_validate(json.loads(line))) for line in lines]
-    return with_targets(moderator, examples, predictions)
+    """The command shows no target for a post that it calls normal, so the moderator adds those."""
+    verdicts = score(moderator.version.folder, (example.text for example in examples))
+    return with_targets(moderator, examples, list(map(Prediction.of, verdicts)))
 
 
 def detoxify(cache: Path, examples: Sequence[Example]) -> list[Prediction]:
@@ -133,7 +114,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument(
         "--cache",
         type=Path,
-        default=Path("runs/detoxify.cache"),
+        default=Path("runs/detoxify.scores"),
         metavar="FILE",
         help="keeps Detoxify's scores between runs (default: %(default)s)",
     )

@@ -15,7 +15,7 @@ from kafka.errors import KafkaError
 
 from madstream.messages.errors import Unavailable
 from madstream.messages.settings import LOOPBACK
-from madstream.models.version import BACKEND, Version, bundled_repository, checksums
+from madstream.models.version import BACKEND, Version, bundled_repository
 from madstream.ops.local.kafka_jars import fetch_kafka
 from madstream.ops.local.kafka_server import find_java, kafka_server
 from madstream.ops.local.processes import MADSTREAM, Service, free_port, is_listening, running
@@ -71,7 +71,7 @@ def fragile_repository(folder: Path) -> Path:
     shutil.copytree(bundled_repository(), folder)
     version = Version.open(folder)
     (version.folder / BACKEND).write_text(_FRAGILE_MODEL, "utf-8")
-    version.amended(checksums=checksums(version.folder, version.manifest.files))
+    version.including(BACKEND)
     return folder
 
 

@@ -6,9 +6,12 @@ from pathlib import Path
 
 from benchmarks import streams
 from benchmarks.cases import read_cases
+from benchmarks.language_cases import LANGUAGES
 from benchmarks.result import markdown
 from madstream.models import Moderator
+from madstream.training.corpora.collected import FOLDERS, language_of_corpus
 from madstream.training.corpora.corpus import ABUSIVE, UNKNOWN, Example
+from madstream.training.corpora.data_folder import corpora_in
 from madstream.training.corpora.splitting import WORD
 from madstream.training.evaluation.figures import Scored
 from madstream.training.evaluation.predictions import predict
@@ -17,7 +20,7 @@ from madstream.training.evaluation.splits import read_splits
 
 _LABELLED = ["olid", "davidson", "hatexplain", "toxic-spans", "dynahate", "hatemoji", "cad"]
 _UNSEEN = ["hateval", "waseem", "founta"]
-_MOST_POSTS = 4000
+_MOST_POSTS, _MOST_COLLECTED = 4000, 500
 
 
 def main() -> None:
@@ -32,6 +35,11 @@ def main() -> None:
     splits = read_splits(arguments.data, "test", [*streams.PLAIN, *_LABELLED, *_UNSEEN])
     splits = {name: posts[:: -(-len(posts) // _MOST_POSTS)] for name, posts in splits.items()}
     splits["mixed"] = [Example(text, UNKNOWN) for text in streams.mixed(arguments.data)]
+    names = [n for n in corpora_in(arguments.data) if n.startswith(FOLDERS)]
+    collected = read_splits(arguments.data, "test", names)
+    splits |= {
+        name: posts[:: -(-len(posts) // _MOST_COLLECTED)] for name, posts in collected.items()
+    }
     splits["cases"] = [case for _, case in read_cases("test")]
     sets = {name: Scored(posts, whole(posts)) for name, posts in splits.items()}
 
@@ -48,6 +56,15 @@ def main() -> None:
         **{
             f"`{name}`": flagged(one) for name, one in score_disguised(whole, sets, lexicon).items()
         },
+        **{
+            f"The corpora of `{language}`": flagged(
+                *(sets[name] for name in collected if language_of_corpus(name) == language)
+            )
+            for language in LANGUAGES[1:]
+        },
+        "The corpora of the four harms": flagged(
+            *(sets[name] for name in collected if language_of_corpus(name) == "en")
+        ),
         "The model-written cases": flagged(sets["cases"]),
         **{f"`{name}`": flagged(sets[name]) for name in _LABELLED + _UNSEEN},
     }

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from madstream.messages.decision import Decision
 from madstream.messages.jsontext import encode_json
-from madstream.messages.verdict import HARMLESS
+from madstream.messages.verdict import HARMLESS, UNDETERMINED
 
 # Control characters, line separators, direction overrides, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -62,8 +62,10 @@ def verdict_line(post_id: str, text: str, decision: Decision) -> bytes:
     shown.append(printable(text[position:]))
     style = _LABEL_STYLES.get(decision.label, _ABUSE_STYLE)
     label = styled(f"{decision.label:<9} {decision.abuse:.2f}", style)
-    note = styled("  (not English)", _DIM) if decision.language == "other" else ""
-    if decision.flagged != (decision.label != HARMLESS):
+    note = styled(f"  ({', '.join(decision.harms)})", _ABUSE_STYLE) if decision.harms else ""
+    if not decision.supported and decision.language != UNDETERMINED:
+        note += styled(f"  (unsupported language: {printable(decision.language)})", _DIM)
+    if decision.flagged != decision.is_harmful:
         note += styled(
             f"  ({'flagged' if decision.flagged else 'allowed'} by policy)", _POLICY_STYLE
         )

@@ -12,7 +12,7 @@ class _Outcome(BaseModel):
 
     label: Name
     flagged: bool = Field(
-        description="The policy's decision; by default, whether the label is other than normal."
+        description="The policy's decision; by default, whether the post is abusive or has a harm."
     )
 
 

@@ -1,7 +1,7 @@
 """The verdict: what a model found in a text. It knows nothing of the platform."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import (
     BaseModel,
@@ -14,12 +14,12 @@ from pydantic import (
 
 MODEL_NAME = "mad"
 HARMLESS = "normal"  # every version's first label; its others are kinds of abuse
+UNDETERMINED = "und"  # as a language
 # A post is of a category at or above this score, unless a policy gives that category a threshold.
 LIKELY = 0.5
 
 # Of a label, a category or a target. A version's manifest lists its own.
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
-Language = Literal["en", "other"]
 
 
 class Scores(BaseModel):
@@ -69,10 +69,20 @@ class Findings(BaseModel):
     categories: Scores | None = Field(
         description="Of each category; several can apply. Null from a model without this head."
     )
+    harms: list[Name] = Field(
+        default=[],
+        description="The likely categories among those that flag a post whatever its label.",
+    )
     target: Name | None = Field(
         description="Null for a normal post, and from a model without this head."
     )
-    language: Language = Field(description="`other` where the text is clearly not English.")
+    language: str = Field(
+        description="A BCP 47 code, or `und`. Release 0.1 wrote `other` for all but English."
+    )
+    supported: bool = Field(
+        default_factory=lambda fields: fields.get("language") == "en",
+        description="Whether this model version was trained and tested for the language.",
+    )
     spans: list[Span] = Field(description="In order and apart. A normal post has none.")
     model: ModelId
 
@@ -88,6 +98,11 @@ class Findings(BaseModel):
         return round(1 - self.scores.by_name[HARMLESS], 9)  # in floats, 1 - 0.9 < 0.1
 
     @property
+    def is_harmful(self) -> bool:
+        """Whether the model objects to the post: by its label, or for one of its harms."""
+        return self.label != HARMLESS or bool(self.harms)
+
+    @property
     def category_scores(self) -> dict[str, float]:
         return self.categories.by_name if self.categories else {}
 
@@ -98,8 +113,8 @@ class Verdict(Findings):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def flagged(self) -> bool:
-        """Whether the label is other than normal. Only a `Decision` has a policy's say."""
-        return self.label != HARMLESS
+        """Whether it is abusive or has a harm. Only a `Decision` has a policy's say."""
+        return self.is_harmful
 
 
 def likeliest_abuse(scores: Mapping[str, float]) -> str:

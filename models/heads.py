@@ -14,6 +14,7 @@ class Heads(BaseModel, frozen=True):
     labels: tuple[Name, ...] = Field(min_length=2)  # one applies
     categories: tuple[Name, ...] = ()  # any may apply
     targets: tuple[Name, ...] = ()  # one applies, to an abusive post
+    harms: tuple[Name, ...] = ()  # the categories that flag a post whatever its label
 
     @model_validator(mode="after")
     def _keep_names_apart(self) -> Self:
@@ -22,7 +23,13 @@ class Heads(BaseModel, frozen=True):
         scored = self.labels + self.categories  # a policy's thresholds go by these
         if len(set(scored)) < len(scored):
             raise ValueError("each label and category needs a name of its own")
+        if not set(self.harms) <= set(self.categories):
+            raise ValueError("each harm must be one of the categories")
         return self
+
+    @cached_property
+    def harm_columns(self) -> list[int]:
+        return [len(self.labels) + self.categories.index(name) for name in self.harms]
 
     @cached_property
     def columns(self) -> tuple[slice, slice, slice]:

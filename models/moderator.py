@@ -1,41 +1,50 @@
 """Texts in, verdicts out. Triton, `madstream score` and evaluation all go through here."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from copy import copy
-from dataclasses import replace
+from functools import partial
 from itertools import chain, tee
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from madstream.messages.chunks import chunks
 from madstream.messages.errors import MadstreamError, needs_extra
 from madstream.messages.event import Event
-from madstream.messages.verdict import Verdict
-from madstream.models.decoding import Reading, ReadPost, VerdictDecoder
+from madstream.messages.verdict import UNDETERMINED, Verdict
+from madstream.models.decoding import VerdictDecoder
 from madstream.models.engines.cpu import CpuEngine
-from madstream.models.engines.interface import Engine, batch_by_length
+from madstream.models.engines.interface import Engine
 from madstream.models.engines.screen import Screen
+from madstream.models.reader import Reader, ReadPost
 from madstream.models.settings import Device
-from madstream.models.text.language import language_of
+from madstream.models.text.language import Detected, LanguageDetector
 from madstream.models.version import Thresholds, Version, bundled_repository
 
 _POSTS_A_STEP = 256
 
 
+class _Post(NamedTuple):
+    text: str
+    language: str
+    read: list[ReadPost]  # by each encoder that its languages call for
+
+
 class Moderator:
     """A loaded model version. Threads may share one."""
 
-    def __init__(self, version: Version, engine: Engine, screen: Screen | None = None) -> None:
+    def __init__(
+        self, version: Version, engine: Callable[[Version], Engine], *, screen: bool = True
+    ) -> None:
+        """`engine` makes the engine of each of the version's encoders."""
         self.version = version
-        self._tokenizer = version.tokenizer()
-        self._engine = engine
-        self._screener = screen
-        manifest = version.manifest
-        self._decoder = VerdictDecoder(
-            version.id, manifest.heads, manifest.thresholds, self._tokenizer
-        )
+        self._readers = [
+            Reader(one, engine(one), Screen(one) if screen and one.manifest.has_screen else None)
+            for one in filter(None, [version, version.second])
+        ]
+        self._detect = LanguageDetector(version, self._readers[0].tokenizer.vocabulary)
+        self._decoder = VerdictDecoder(version.id, version.manifest.heads, version.languages)
 
     @classmethod
     def load(
@@ -48,19 +57,20 @@ class Moderator:
     ) -> Self:
         """Load a version folder, the version that a repository pins, or the bundled model."""
         version = Version.open(bundled_repository() if model is None else Path(model))
-        screen = Screen(version) if version.manifest.has_screen and not no_screen else None
         if device == "cpu":
-            return cls(version, CpuEngine(version, threads), screen)
+            return cls(version, partial(CpuEngine, threads=threads), screen=not no_screen)
         if device != "cuda":
             raise MadstreamError(f"there is no device {device!r}: choose cpu or cuda")
         with needs_extra("the cuda device", "cuda"):
             from madstream.models.engines.cuda import TorchEngine
-        return cls(version, TorchEngine(version), screen)
+        return cls(version, TorchEngine, screen=not no_screen)
 
     def with_thresholds(self, thresholds: Thresholds) -> Self:
-        """Return a moderator that shares this one's engine, and goes by other thresholds."""
+        """Return a moderator that shares this one's engines, and goes by other thresholds."""
         other = copy(self)
-        other._decoder = replace(self._decoder, thresholds=thresholds)
+        other._readers = list(map(copy, self._readers))
+        for reader in other._readers:
+            reader.thresholds = thresholds
         return other
 
     def score(self, texts: Iterable[str]) -> list[Verdict]:
@@ -74,43 +84,45 @@ class Moderator:
 
     def score_events(self, events: Iterable[Event]) -> list[Verdict]:
         batches = chunks((event.text for event in events), len)
-        with ThreadPoolExecutor(self._engine.workers) as pool:
+        with ThreadPoolExecutor(self._readers[0].engine.workers) as pool:
             return [verdict for batch in batches for verdict in self._score_batch(batch, pool)]
 
+    def encoders_of(self, text: str) -> list[Version]:
+        """Say which of the version's encoders read a text, the chief one first."""
+        detected = self._detect(self._readers[0].tokenizer.prepare(text).text)
+        first, second = self.version, self.version.second or self.version
+        return [first if one is self._readers[0] else second for one in self._route(detected)]
+
     def _score_batch(self, texts: list[str], pool: Executor) -> list[Verdict]:
-        """The steps take a part at a time, so that the engine runs while the next is prepared."""
-        prepared = map(self._prepare, chunks(texts, len, most_items=_POSTS_A_STEP))
-        to_screen, to_decode = tee(prepared)
-        doubtful = chain.from_iterable(map(self._screen, to_screen))
-        self._encode(doubtful, pool)
-        return self._decode([post for part in to_decode for post in part])
+        """The steps take a part at a time, so that an engine runs while the next is prepared."""
+        opened = map(self._open, chunks(texts, len, most_items=_POSTS_A_STEP))
+        to_decode, *to_read = tee(opened, 1 + len(self._readers))
+        for reader, parts in zip(self._readers, to_read, strict=True):
+            doubtful = (reader.doubtful(_read_by(reader, part)) for part in parts)
+            reader.start(chain.from_iterable(doubtful), pool)
+        posts = list(chain(*to_decode))
+        for reader in self._readers:
+            reader.settle(list(_read_by(reader, posts)), pool)
+        return [self._decoder.verdict(*post) for post in posts]
 
-    def _prepare(self, texts: list[str]) -> list[ReadPost]:
-        """Undo disguises, tokenize, and cut into windows."""
-        pairs = zip(texts, map(self._tokenizer, texts), strict=True)
-        return [ReadPost(text, post, [*map(Reading, post.windows)]) for text, post in pairs]
+    def _open(self, texts: list[str]) -> list[_Post]:
+        """Undo disguises, find the language, tokenize, and cut into windows."""
+        first, posts = self._readers[0], []
+        for text in texts:
+            prepared = first.tokenizer.prepare(text)
+            detected, read = self._detect(prepared.text), []
+            for reader in self._route(detected):
+                own = prepared if reader is first else reader.tokenizer.prepare(text)
+                read.append(reader.open(reader.tokenizer.tokenize(own), detected.language))
+            posts.append(_Post(text, detected.language, read))
+        return posts
 
-    def _screen(self, posts: list[ReadPost]) -> list[Reading]:
-        """Settle the plainly harmless windows, and return the others."""
-        readings = [reading for post in posts for reading in post.readings]
-        if self._screener:
-            limits = self._decoder.thresholds
-            least_normal = 1 - min(limits.screen, limits.post)
-            for numbers, guesses in self._screener.read([one.window.ids for one in readings]):
-                for number, guess in zip(numbers, guesses.tolist(), strict=True):
-                    if guess[0] > least_normal:
-                        readings[number].guess = guess
-        return [reading for reading in readings if not reading.guess]
+    def _route(self, detected: Detected) -> list[Reader]:
+        """The first encoder misreads other languages, and the second knows the first's too."""
+        if detected.language not in (*self.version.manifest.languages, UNDETERMINED):
+            return self._readers[-1:]
+        return self._readers if detected.is_mixed else self._readers[:1]
 
-    def _encode(self, readings: Iterable[Reading], pool: Executor) -> None:
-        """Start the engine on each batch of windows as it fills. This does not wait for it."""
-        windows = ((reading, reading.window.ids) for reading in readings)
-        for batch, ids in batch_by_length(windows, self._engine.token_budget, self._engine.width):
-            running = pool.submit(self._engine.run, ids)
-            for row, reading in enumerate(batch):
-                reading.batch, reading.row = running, row
 
-    def _decode(self, posts: list[ReadPost]) -> list[Verdict]:
-        """The languages come first, since they need not wait for the engine."""
-        languages = [language_of(post.tokenized.prepared.text) for post in posts]
-        return list(map(self._decoder.verdict, posts, languages))
+def _read_by(reader: Reader, posts: list[_Post]) -> Iterator[ReadPost]:
+    return (read for post in posts for read in post.read if read.reader is reader)

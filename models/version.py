@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,7 +18,7 @@ from madstream.models.heads import Heads
 from madstream.models.text.preparation import Preparation
 from madstream.models.text.windows import PostTokenizer, Windowing
 
-FORMAT: Final = 2
+FORMAT: Final = 3
 
 CONFIG = "config.pbtxt"  # beside the versions
 MANIFEST = "version.json"
@@ -30,6 +31,10 @@ FILES = (WEIGHTS, GRAPH, ENCODER, TOKENIZER, BACKEND)
 SCREEN_WEIGHTS = "screen.safetensors"
 SCREEN_GRAPH = "screen.onnx"
 SCREEN_FILES = (SCREEN_WEIGHTS, SCREEN_GRAPH)  # in a version that has a screen
+WORDS = "words.json"  # that tell its languages apart, in a version that has several
+SECOND = "other_languages"  # a version of its own, which reads what the first encoder cannot
+SECOND_MANIFEST = f"{SECOND}/{MANIFEST}"
+_OPTIONAL_FILES = (*SCREEN_FILES, WORDS, SECOND_MANIFEST)
 
 Metrics = dict[str, dict[str, float]]
 
@@ -41,15 +46,20 @@ class Thresholds(BaseModel, frozen=True, extra="forbid"):
     span: float = Field(default=0.5, gt=0, lt=1)
     # A token under `span` counts too if it reaches this, and scores near the post's best.
     best_word: float = Field(default=1.0, gt=0, le=1)
-    # A window whose abuse the screen puts below this is not read by the encoder.
+    # A window whose abuse and harms the screen puts below this is not read by the encoder.
     screen: float = Field(default=0, ge=0, lt=1)
+    # A sentence of a long post that looks harmless as a whole counts at or above this.
+    passage: float | None = Field(default=None, gt=0, lt=1)
 
 
 class Manifest(BaseModel, frozen=True):
     """The contents of version.json."""
 
-    format: Literal[2] = FORMAT
+    format: Literal[3] = FORMAT
     heads: Heads
+    languages: tuple[str, ...] = ("en",)  # of this encoder
+    word_bits: Literal[4, 8] = 8
+    shifts: dict[str, float] = {}  # added to the log-odds of abuse, in each language
     preparation: Preparation
     windowing: Windowing
     thresholds: Thresholds
@@ -63,7 +73,7 @@ class Manifest(BaseModel, frozen=True):
 
     @property
     def files(self) -> tuple[str, ...]:
-        return FILES + SCREEN_FILES * self.has_screen
+        return FILES + tuple(name for name in _OPTIONAL_FILES if name in self.checksums)
 
     def write(self, folder: Path) -> None:
         (folder / MANIFEST).write_text(self.model_dump_json(indent=2) + "\n", "utf-8")
@@ -75,6 +85,7 @@ class Version:
 
     folder: Path
     manifest: Manifest
+    second: "Version | None" = None
 
     @classmethod
     def open(cls, path: Path) -> Self:
@@ -96,7 +107,29 @@ class Version:
         for name in manifest.files:
             if found[name] != manifest.checksums.get(name):
                 raise MadstreamError(f"{folder / name} fails its checksum: copy the version again")
-        return cls(folder, manifest)
+        if SECOND_MANIFEST not in manifest.files:
+            return cls(folder, manifest)
+        second = cls.open(folder / SECOND)
+        if second.second or second.manifest.heads != manifest.heads:
+            raise MadstreamError(f"{second.folder} must be one encoder with the heads of {folder}")
+        return cls(folder, manifest, second)
+
+    @property
+    def files(self) -> list[str]:
+        """Every file of the folder, manifests included."""
+        nested = [f"{SECOND}/{name}" for name in self.second.files] if self.second else []
+        return list(dict.fromkeys([MANIFEST, *self.manifest.files, *nested]))
+
+    @property
+    def languages(self) -> frozenset[str]:
+        return frozenset(self.manifest.languages).union(
+            self.second.languages if self.second else ()
+        )
+
+    def telling_words(self) -> dict[str, list[str]]:
+        if WORDS in self.manifest.files:
+            return json.loads((self.folder / WORDS).read_bytes())  # type: ignore[no-any-return]
+        return self.second.telling_words() if self.second else {}
 
     @property
     def id(self) -> ModelId:
@@ -110,6 +143,19 @@ class Version:
         manifest.write(self.folder)
         return replace(self, manifest=manifest)
 
+    def copy_to(self, folder: Path) -> list[Path]:
+        """Copy the version's own files and no others. Return what was written, folders too."""
+        paths = [folder / name for name in self.files]
+        for name, path in zip(self.files, paths, strict=True):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(self.folder / name, path)
+        return [*paths, *{path.parent for path in paths}]
+
+    def including(self, *names: str) -> Self:
+        """List files that were added to a version that is still being made."""
+        self.amended(checksums=self.manifest.checksums | checksums(self.folder, names))
+        return self.open(self.folder)
+
     def tokenizer(self) -> PostTokenizer:
         tokenizer = Tokenizer.from_file(str(self.folder / TOKENIZER))
         return PostTokenizer(tokenizer, self.manifest.preparation, self.manifest.windowing)
@@ -119,6 +165,8 @@ def _upgraded(document: object, folder: Path) -> object:
     """Return a manifest of any known format in today's. The folder stays as it is."""
     if not isinstance(document, dict) or document.get("format") == FORMAT:
         return document
+    if document.get("format") == 2:  # format 3 only adds to it
+        return document | {"format": FORMAT}
     if document.get("format") != 1:
         raise MadstreamError(
             f"{folder} has format {document.get('format')!r} and this release reads "

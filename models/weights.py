@@ -16,6 +16,9 @@ from madstream.models.version import ENCODER, WEIGHTS, Version
 _TINY = 1e-6
 # An x86 CPU without VNNI adds two products in 16 bits, and 2 × 255 × 64 is the most that fits.
 LARGEST_WEIGHT = 64
+# Closer together near zero, where most of an embedding's values lie.
+_EVEN = torch.linspace(-1, 1, 16)
+_LEVELS = 0.55 * _EVEN + 0.45 * _EVEN**5
 
 
 class Int8Linear(nn.Module):
@@ -71,8 +74,30 @@ class Int8Embedding(nn.Module):
         return lookup(ids, self.weight).float() * lookup(ids, self.weight_scale)
 
 
+class Int4Embedding(nn.Module):
+    """A byte holds two neighbouring values, each one of `_LEVELS` times its row's scale."""
+
+    def __init__(self, embedding: nn.Embedding) -> None:
+        super().__init__()
+        scale = embedding.weight.abs().amax(1, keepdim=True).clamp(min=_TINY)
+        codes = torch.bucketize(embedding.weight / scale, (_LEVELS[1:] + _LEVELS[:-1]) / 2)
+        self.weight = nn.Buffer((len(_LEVELS) * codes[:, 0::2] + codes[:, 1::2]).to(torch.uint8))
+        self.weight_scale = nn.Buffer(scale.detach())
+        self.pairs = nn.Buffer(torch.cartesian_prod(_LEVELS, _LEVELS))
+
+    def forward(self, ids: Tensor) -> Tensor:
+        lookup = nn.functional.embedding
+        values = lookup(lookup(ids, self.weight).long(), self.pairs).flatten(-2)
+        return values * lookup(ids, self.weight_scale)
+
+
+EMBEDDINGS = {4: Int4Embedding, 8: Int8Embedding}  # by bits
+
+
 @torch.no_grad()
-def quantise(network: MadNetwork, calibration: Iterable[Sequence[int]]) -> MadNetwork:
+def quantise(
+    network: MadNetwork, calibration: Iterable[Sequence[int]], word_bits: int = 8
+) -> MadNetwork:
     """Return a copy whose encoder is int8, with input ranges taken from the given windows."""
     network = deepcopy(network).eval()
     encoder = network.encoder
@@ -91,7 +116,7 @@ def quantise(network: MadNetwork, calibration: Iterable[Sequence[int]]) -> MadNe
     for name, (low, high) in ranges.items():
         encoder.set_submodule(name, Int8Linear(linears[name], low, high))
     if type(words := encoder.get_input_embeddings()) is nn.Embedding:
-        encoder.set_input_embeddings(Int8Embedding(words))
+        encoder.set_input_embeddings(EMBEDDINGS[word_bits](words))
     return network
 
 
@@ -103,7 +128,10 @@ def load_network(version: Version) -> MadNetwork:
     for name in [
         key.removesuffix(".weight_scale") for key in stored if key.endswith(".weight_scale")
     ]:
-        weight = stored[f"{name}.weight"] * stored.pop(f"{name}.weight_scale")
+        weight = stored[f"{name}.weight"]
+        if (pairs := stored.pop(f"{name}.pairs", None)) is not None:
+            weight = pairs[weight.long()].flatten(1)
+        weight = weight * stored.pop(f"{name}.weight_scale")
         if stored.pop(f"{name}.zero_point", None) is not None:
             weight = weight.T * stored.pop(f"{name}.input_scale")
         stored[f"{name}.weight"] = weight

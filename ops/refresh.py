@@ -60,7 +60,7 @@ def refresh(
                 return Outcome(f"no new reviews since version {event.version}; nothing has changed")
 
         with needs_extra("refresh", "train"):  # only now, since torch takes seconds to import
-            from madstream.training.refresh.fine_tuning import fine_tune
+            from madstream.training.refresh.candidate import refreshed
             from madstream.training.synthesis.templates import generate
 
         live = Version.open(repository.folder(rollout.live))
@@ -71,20 +71,34 @@ def refresh(
             f"fine-tuning version {rollout.live} on {len(taught):,} reviews, with "
             f"{len(held_out):,} held out and {len(recent):,} recent posts to rehearse on"
         )
-        candidate = fine_tune(live, taught, held_out, recent, Path(scratch))
+        candidate = refreshed(live, taught, held_out, recent, Path(scratch), say)
 
         # Their spans are left out: a template marks only the words that it was written to show.
-        made_up = [replace(e, spans=None) for e in generate(_GENERATED_POSTS, random.Random(1))]
+        made_up = {
+            name: [
+                replace(example, spans=None)
+                for example in generate(_GENERATED_POSTS, random.Random(1), languages)
+            ]
+            for name, languages in _languages_to_check(live, candidate).items()
+        }
         lenient = {"max_false_flag_rise": settings.max_held_out_false_flag_rise}
         versions = live.folder, candidate.folder
         checks = run_gate(*versions, {HELD_OUT: held_out}, settings.model_copy(update=lenient), say)
-        checks += run_gate(*versions, {GENERATED: made_up, **evaluation}, settings, say)
+        checks += run_gate(*versions, {**made_up, **evaluation}, settings, say)
         if not all(check.passed for check in checks):
             return Outcome(f"the candidate {summary(checks)}; nothing has changed", checks)
         metrics = evaluate(Moderator.load(candidate.folder), {HELD_OUT: held_out})
         candidate.amended(metrics=metrics)
         number = repository.publish(candidate.folder, smoke_test, f"{source}; {summary(checks)}")
     return Outcome(f"published version {number}", checks)
+
+
+def _languages_to_check(live: Version, candidate: Version) -> dict[str, Sequence[str]]:
+    """Name a set of generated posts for the first encoder, and for the second if it has changed."""
+    sets: dict[str, Sequence[str]] = {GENERATED: ["en", *live.manifest.languages]}
+    if live.second and candidate.second and live.second.id != candidate.second.id:
+        sets[f"{GENERATED}, other languages"] = live.second.manifest.languages
+    return sets
 
 
 def split(reviews: Sequence[Example]) -> tuple[list[Example], list[Example]]:

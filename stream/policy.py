@@ -16,16 +16,18 @@ log = logging.getLogger(__name__)
 
 # No allowed word excuses these, where a version has them.
 _GRAVE = frozenset({"hate", "threat", "identity_attack"})
+_SEVERITY = "severe_toxic"
 
 
 class Policy:
     """The first of these rules that speaks decides:
 
     1. An always-term flags, unless it stands inside a longer never-term.
-    2. Never-terms that cover all that the model objects to clear, as does allowed swearing.
-    3. A threshold of a label or a category that is reached flags.
-    4. One that is not reached clears the posts of its own kind.
-    5. The abusive threshold decides, or without one the model's label.
+    2. A harm flags, unless it is ignored or has a threshold of its own that is not reached.
+    3. Never-terms that cover all that the model objects to clear, as does allowed swearing.
+    4. A threshold of a label or a category that is reached flags.
+    5. One that is not reached clears the posts of its own kind.
+    6. The abusive threshold decides, or without one the model's label.
 
     Raises MadstreamError for a bad list of terms. Where a model lacks the head that a setting
     needs, the other rules decide, and `warn` gets one line for that model version.
@@ -40,6 +42,7 @@ class Policy:
         self._abusive = settings.abusive_threshold
         self._thresholds = settings.threshold_by_name
         self._allow_swearing = settings.allow_swearing
+        self._ignored = frozenset(settings.ignore_harms)
         self._always = Terms(read_terms(settings.always_flag, settings.always_flag_file))
         self._never = Terms(read_terms(settings.never_flag, settings.never_flag_file))
         if both := self._always.by_keys.keys() & self._never.by_keys.keys():
@@ -48,7 +51,7 @@ class Policy:
                 "take it off one list"
             )
         self._is_default = self._abusive is None and not (
-            self._thresholds or self._allow_swearing or self._always or self._never
+            self._thresholds or self._ignored or self._allow_swearing or self._always or self._never
         )
         self._warn = warn
         self._warned: set[tuple[int, str]] = set()
@@ -61,14 +64,21 @@ class Policy:
     def apply(self, text: str, verdict: Findings) -> Decision:
         """Decide on the model's verdict about `text`."""
         if self._is_default:
-            return Decision.of(verdict, verdict.label != HARMLESS)
+            return Decision.of(verdict, verdict.is_harmful)
         scores = verdict.scores.by_name | verdict.category_scores
         self._check_heads(verdict, scores)
         return Decision.of(verdict, self._flags(text, verdict, scores))
 
     def _flags(self, text: str, verdict: Findings, scores: dict[str, float]) -> bool:
         reached = {kind for kind, at in self._thresholds.items() if scores.get(kind, -1) >= at}
+        if any(
+            harm in reached or not (harm in self._thresholds or harm in self._ignored)
+            for harm in verdict.harms
+        ):
+            return True
+        # A harm says nothing of the kind of abuse, and severity only how much of it there is.
         likely = {kind for kind, score in verdict.category_scores.items() if score >= LIKELY}
+        likely -= {*verdict.harms, _SEVERITY}
         # What the post is by the platform's standard: a threshold replaces the model's own line.
         kinds = reached | (likely | {verdict.label}) - self._thresholds.keys()
 

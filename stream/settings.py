@@ -64,6 +64,9 @@ class PolicySettings(Settings):
     thresholds: dict[Name, Threshold] = option(
         {}, "the same for any label or category that a version names"
     )
+    ignore_harms: Annotated[Sequence[Name], AfterValidator(tuple), BeforeValidator(_list_terms)] = (
+        option((), "harms that are no reason to flag a post, such as spam or sexual")
+    )
     allow_swearing: bool = option(False, "do not flag swearing that is aimed at nobody")
     always_flag: TermList = option((), "words and phrases that flag a post")
     never_flag: TermList = option((), "words and phrases that are no reason to flag a post")

@@ -15,7 +15,6 @@ from madstream.messages.jsontext import encode_json
 from madstream.messages.outputs import LabeledPost, PostSpans, labeled_post
 from madstream.messages.review import Review
 from madstream.models import version as layout
-from madstream.models.engines.screen import Screen
 from madstream.models.moderator import Moderator
 from madstream.models.roles import Candidate
 from madstream.models.version import MANIFEST, Version
@@ -50,12 +49,12 @@ def test_a_version_of_each_format_gives_the_verdicts_that_it_gave(number, engine
         from madstream.models.engines.cuda import TorchEngine
 
         moderator, tolerance = (
-            Moderator(version, TorchEngine(version, "cpu"), Screen(version)),
+            Moderator(version, lambda one: TorchEngine(one, "cpu")),
             0.05,
         )
     for old, new in zip(then, moderator.score(line["text"] for line in then), strict=True):
         now = new.model_dump()
-        for field in ("label", "flagged", "target", "language"):
+        for field in ("label", "flagged", "target"):
             assert now[field] == old[field]
         for field in ("scores", "categories"):
             assert list(now[field]) == list(old[field])
@@ -103,14 +102,26 @@ def records():
 )
 def test_an_agents_message_keeps_every_field(records, topic, kind):
     value = records[f"posts.{topic}"].value
-    assert encode_json(kind.model_validate_json(value).model_dump()) == value
+    assert less_what_was_added(kind.model_validate_json(value).model_dump()) == value
+
+
+def less_what_was_added(message):
+    if "language" in message:
+        assert (message.pop("harms"), message.pop("supported")) == ([], True)
+    return encode_json(message)
+
+
+def test_a_message_that_says_other_is_of_no_supported_language(records):
+    value = records["posts.labeled"].value.replace(b'"language":"en"', b'"language":"other"')
+    post = LabeledPost.model_validate_json(value)
+    assert (post.language, post.supported) == ("other", False)
 
 
 def test_an_input_a_review_and_a_dead_letter_keep_every_field(records):
     event = read_message(records["posts"].value, "", InputSettings())
     labeled = LabeledPost.model_validate_json(records["posts.labeled"].value)
     assert (
-        encode_json(labeled_post(event, Decision.of(labeled, True), labeled.source))
+        less_what_was_added(labeled_post(event, Decision.of(labeled, True), labeled.source))
         == records["posts.labeled"].value
     )
     assert Review.decode(records["posts.reviews"].value).encode() == records["posts.reviews"].value

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import yaml
 from pydantic import (
@@ -30,10 +30,11 @@ Parsed = TypeVar("Parsed")
 _BUNDLED = Path(__file__).parent / "recipes"
 # These change no step of training, so a checkpoint outlives a change to them.
 _AFTER_TRAINING = {"calibration", "most_flagged", "thresholds", "checkpoint_steps"}
-_AFTER_TRAINING |= {"screen", "most_lost"}
+_AFTER_TRAINING |= {"screen", "most_lost", "other_languages", "word_bits"}
 # A teacher learns from the same lessons as its student.
 _SHARED = {"corpora", "most_posts", "teacher", "profanity", "not_profanity", "clean_sentences"}
 _SHARED |= {"longest_marks", "normal_spans", "details", "categories", "corpus_heads", "windowing"}
+_SHARED |= {"languages", "harms", "presumed", "profanity_by_language"}
 
 
 class Schedule(BaseModel, frozen=True, extra="forbid"):
@@ -86,23 +87,17 @@ class Distillation(BaseModel, frozen=True, extra="forbid"):
     passes: PositiveFloat = 1
     temperature: PositiveFloat = 1
     calibration: dict[str, PositiveFloat] = {}
-    emphasis: dict[str, dict[str, PositiveFloat]] = {}
-    lean: dict[str, float] = {}
-
-    @model_validator(mode="after")
-    def _name_only_its_corpora(self) -> Self:
-        _require_listed("emphasis", self.emphasis, "copies", self.copies)
-        _require_listed("lean", self.lean, "copies", self.copies)
-        for weights in self.emphasis.values():
-            _require_listed("emphasis", weights, "calibration", self.calibration)
-        return self
 
 
 class Recipe(Schedule):
     """The keys of a recipe file; docs/guides/training.md explains each."""
 
     encoder: str
+    languages: tuple[str, ...] = Field(default=("en",), min_length=1)
+    other_languages: str | None = None
+    kept_words: PositiveInt | None = None
     new_words: int = Field(default=0, ge=0)
+    word_bits: Literal[4, 8] = 8
     adaptation: Adaptation | None = None
     distillation: Distillation | None = None
     screen: Screening | None = None
@@ -112,7 +107,9 @@ class Recipe(Schedule):
     passes: dict[str, NonNegativeFloat] = {}
     default_passes: PositiveFloat | None = None
     teacher: str | None = None
+    presumed: dict[str, Annotated[float, Field(ge=0, le=1)]] = {}
     profanity: Path | None = None
+    profanity_by_language: Path | None = None
     not_profanity: list[str] = []
     longest_marks: int | None = Field(default=None, ge=1)
     normal_spans: bool = True
@@ -122,10 +119,12 @@ class Recipe(Schedule):
     joined_posts: int = Field(default=0, ge=0)
     balance_identities: bool = False
     counterfactuals: float = Field(default=0, ge=0, le=1)
+    quoted: float = Field(default=0, ge=0, le=1)
     noise: float = Field(default=0, ge=0, le=1)
 
     details: bool = False
     categories: tuple[Name, ...] | None = None
+    harms: tuple[Name, ...] = ()
     corpus_heads: bool = False
     alpha: float = Field(default=1.0, gt=0)
     beta: float = Field(default=1.0, ge=0)
@@ -140,7 +139,7 @@ class Recipe(Schedule):
 
     @model_validator(mode="after")
     def _name_only_its_corpora(self) -> Self:
-        for key in ("most_posts", "passes", "calibration", "most_flagged"):
+        for key in ("most_posts", "passes", "presumed", "calibration", "most_flagged"):
             _require_listed(key, getattr(self, key), "corpora", self.corpora)
         if self.screen:
             if not self.screen.posts:
@@ -158,7 +157,12 @@ class Recipe(Schedule):
     def heads(self) -> Heads:
         usual = ABUSE_CATEGORIES if self.details else ()
         categories = usual if self.categories is None else self.categories
-        return Heads(labels=LABELS, categories=categories, targets=TARGETS if self.details else ())
+        return Heads(
+            labels=LABELS,
+            categories=categories + tuple(h for h in self.harms if h not in categories),
+            targets=TARGETS if self.details else (),
+            harms=self.harms,
+        )
 
     def of_teacher(self) -> "Recipe":
         """Return the recipe of the distillation's teacher."""

@@ -1,6 +1,7 @@
 """The models that are timed. Random weights take as long as trained ones, and need no download."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import torch
 from torch.nn.attention import sdpa_kernel
@@ -13,7 +14,6 @@ from transformers import (
 
 from madstream.models import Moderator
 from madstream.models.engines.cuda import ATTENTION, TorchEngine
-from madstream.models.engines.screen import Screen
 from madstream.models.network import MadNetwork
 from madstream.models.version import TOKENIZER, Thresholds, Version
 
@@ -21,8 +21,9 @@ Load = Callable[[Version, str], tuple[Moderator, TorchEngine]]
 
 
 def bundled(version: Version, device: str) -> tuple[Moderator, TorchEngine]:
+    """Return the English encoder's engine too."""
     engine = TorchEngine(version, device)
-    return Moderator(version, engine, Screen(version)), engine
+    return Moderator(version, lambda v: engine if v is version else TorchEngine(v, device)), engine
 
 
 def bert_base(version: Version, device: str) -> tuple[Moderator, TorchEngine]:
@@ -31,7 +32,9 @@ def bert_base(version: Version, device: str) -> tuple[Moderator, TorchEngine]:
         encoder = BertModel(_base_config(version))  # type: ignore[no-untyped-call]
         network = MadNetwork(encoder, version.manifest.heads)
     engine = TorchEngine(version, device, network)
-    return Moderator(version, engine).with_thresholds(Thresholds(post=0.999)), engine
+    alone = replace(version, second=None)
+    moderator = Moderator(alone, lambda _: engine, screen=False)
+    return moderator.with_thresholds(Thresholds(post=0.999)), engine
 
 
 def detoxify(version: Version, device: str) -> Callable[[list[str]], object]:

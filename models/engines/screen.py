@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from madstream.models.engines.cpu import onnx_session
 from madstream.models.engines.interface import Probabilities, batch_by_length
+from madstream.models.heads import Heads
 from madstream.models.version import SCREEN_GRAPH, Version
 
 _TOKENS_A_BATCH = 2048
@@ -22,3 +25,9 @@ class Screen:
 
 def _width(length: int) -> int:
     return length + -length % _WIDTH_STEP
+
+
+def suspicion(windows: Probabilities, heads: Heads) -> Probabilities:
+    """Return each window's highest probability of anything that flags a post."""
+    harms = windows[:, heads.harm_columns].max(1, initial=0)
+    return np.maximum(1 - windows[:, 0], harms)

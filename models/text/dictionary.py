@@ -1,14 +1,18 @@
 """The words that a disguise may stand for, and ways to search them."""
 
 import math
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
 
 # A word's rank is its place by frequency, from 0 for "the".
 EVERYDAY = 400
 COMMON = 4000
 LONGEST_WORD = 24
+RUDEST = 300  # the later rude words are names and ordinary words too
 
 # A vocabulary has nearly every pair of letters, and with those anything splits into "words".
 _SHORT_WORDS = (
@@ -39,6 +43,12 @@ class Dictionary:
         self._sorted = sorted(self.ranks)
         self._by_first_letter: dict[str, dict[str, float]] = {}
         self._crosswords: dict[int, tuple[list[str], dict[tuple[int, str], int]]] = {}
+
+    @cached_property
+    def rudest(self) -> re.Pattern[str]:
+        """Finds one of the rudest words anywhere in a run of letters."""
+        words = [word for word in islice(self.rude, RUDEST) if len(word) > 3]
+        return re.compile("|".join(words) or "$^")
 
     def within(self, word: str, rank: int) -> bool:
         """Say whether `word` is known, and more frequent than `rank`."""
@@ -142,6 +152,9 @@ def _is_word(token: str) -> bool:
 
 def _rank(vocabulary: Mapping[str, int]) -> dict[str, int]:
     tokens = sorted(vocabulary, key=vocabulary.__getitem__)
+    # SentencePiece marks the tokens that start a word, where WordPiece marks the others.
+    if "▁the" in vocabulary:
+        tokens = [token[1:] for token in tokens if token[0] == "▁"]
     # WordPiece ends on its rarest pieces, so words after those were added for being frequent.
     added = next((at + 1 for at in reversed(range(len(tokens))) if tokens[at][:2] == "##"), None)
     ranks = {word: rank for rank, word in enumerate(filter(_is_word, tokens[:added]))}

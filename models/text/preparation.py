@@ -11,13 +11,20 @@ from typing import NamedTuple
 import regex
 from pydantic import BaseModel
 
+from madstream.models.text.hidden_words import (
+    is_a_link,
+    is_written_in_handles,
+    words_of_handle,
+    words_of_link,
+)
+from madstream.models.text.markup import without_markup
 from madstream.models.text.spaced_letters import Replacement
 from madstream.models.text.unmasking import Unmasker
 
 _PICTURE = r"\p{Extended_Pictographic}"
 _FLAG_HALF = r"\p{Regional_Indicator}"
 _FOLDED = (
-    r"(?P<link>(?<![A-Za-z0-9])(?i:https?://|www\.)[!-~]+)"
+    r"(?P<link>(?<![A-Za-z0-9])(?i:https?://|www\.)[!#-;=?-~]+)"
     r"|(?P<handles>(?<![\w@])@[A-Za-z0-9_]+(?: +@[A-Za-z0-9_]+)*)"
     r"|(?P<entity>&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});)"
     # A whole emoji, which folds to its first character. \X takes quadratic time on a row of flags.
@@ -35,6 +42,9 @@ _DISGUISING = (
 _FIRST = r"(?=[hHwW@&]|[^\t\n\r -~])"
 _REWRITTEN = regex.compile(rf"{_FIRST}(?:{_FOLDED})")
 _REWRITTEN_TO_UNMASK = regex.compile(rf"{_FIRST}(?:{_DISGUISING}|{_FOLDED})")
+_HANDLE = regex.compile(r"@\S+")
+_SCHEME = regex.compile(r"^(?i:https?://|www\.)+")
+_BLANKS = "\u115f\u1160\u2800\u3164\uffa0"  # letters and signs that show as a space
 _QUOTES = dict.fromkeys("‘’‚‛ʼ´′", "'") | dict.fromkeys("“”„‟", '"')
 _INVISIBLE = regex.compile(r"[\p{Cc}\p{Cs}\p{Default_Ignorable_Code_Point}]")
 _SYMBOL = regex.compile(rf"{_PICTURE}|\p{{So}}")
@@ -88,15 +98,19 @@ def prepare(text: str, settings: Preparation, unmasker: Unmasker | None = None) 
 
     With an `unmasker`, undo disguises too.
     """
-    prepared = _rewrite(text, _plain_forms(text, settings, unmasker))
+    bare = None
+    if unmasker and ("<" in text or "[" in text):
+        bare = rewrite(text, without_markup(text))
+        text = bare.text
+    prepared = rewrite(text, _plain_forms(text, settings, unmasker), bare)
     steps = unmasker and (unmasker.join_letters, unmasker.join_halves, unmasker.respell_words)
     for step in steps or ():
         if replacements := step(prepared.text):
-            prepared = _rewrite(prepared.text, replacements, prepared)
+            prepared = rewrite(prepared.text, replacements, prepared)
     return prepared
 
 
-def _rewrite(
+def rewrite(
     text: str, replacements: Iterable[Replacement], earlier: PreparedText | None = None
 ) -> PreparedText:
     pieces: list[str] = []
@@ -115,21 +129,16 @@ def _plain_forms(
     text: str, settings: Preparation, unmasker: Unmasker | None
 ) -> Iterator[Replacement]:
     fold = _fold_quotes_too if unmasker else _fold
+    all_are_words = bool(unmasker and is_written_in_handles(text, unmasker.dictionary))
     for match in (_REWRITTEN_TO_UNMASK if unmasker else _REWRITTEN).finditer(text):
         found, kind = match[0], match.lastgroup
         start, end = match.span()
         if kind is None:
             yield start, end, fold(found[0])
         elif kind == "link":
-            yield start, end, settings.link
+            yield from _link(match, settings, unmasker)
         elif kind == "handles":
-            if unmasker:
-                # A word comes after the handles that it is aimed at.
-                last = found.rindex("@")
-                if unmasker.is_a_word(found[last:]):
-                    end = start + len(found[:last].rstrip())
-            if start < end:
-                yield start, end, settings.handle
+            yield from _handles(match, settings, unmasker, all_are_words)
         elif kind == "enclosed" and unmasker:
             if letters := unmasker.enclosed_word(found):
                 yield start, end, letters
@@ -141,13 +150,49 @@ def _plain_forms(
             yield start, end, "".join(map(fold, html.unescape(entity)))
 
 
+def _link(
+    match: regex.Match[str], settings: Preparation, unmasker: Unmasker | None
+) -> Iterator[Replacement]:
+    found, (start, end) = match[0], match.span()
+    if not unmasker:
+        yield start, end, settings.link
+    elif is_a_link(found):
+        yield start, end, " ".join([settings.link, *words_of_link(found, unmasker.dictionary)])
+    else:
+        yield start, start + len(found) - len(_SCHEME.sub("", found)), ""
+
+
+def _handles(
+    match: regex.Match[str], settings: Preparation, unmasker: Unmasker | None, all_are_words: bool
+) -> Iterator[Replacement]:
+    """Accounts that follow one another become one handle. Words are read as words."""
+    accounts = None
+    for handle in _HANDLE.finditer(match.string, *match.span()):
+        name, (start, end) = handle[0][1:], handle.span()
+        words = None
+        if unmasker and handle[0] != settings.handle:
+            if unmasker.is_a_word(handle[0]):
+                words = handle[0]
+            else:
+                words = name if all_are_words else words_of_handle(name, unmasker.dictionary)
+        if not words:
+            accounts = accounts[0] if accounts else start, end
+            continue
+        if accounts:
+            yield *accounts, settings.handle
+        accounts = None
+        yield start, end, words
+    if accounts:
+        yield *accounts, settings.handle
+
+
 def _fold_quotes_too(character: str) -> str:
     return _QUOTES.get(character) or _fold(character)
 
 
 @lru_cache(maxsize=8192)
 def _fold(character: str) -> str:
-    if character.isspace():
+    if character.isspace() or character in _BLANKS:
         return " "
     if _INVISIBLE.match(character):
         return ""

@@ -9,7 +9,12 @@ from madstream.messages.verdict import Span
 from madstream.models.text.preparation import PreparedText
 
 # Letters and digits with the marks that mask or join them (f*ck, a$$, you're), or one symbol.
-_WORD = regex.compile(r"\w+(?:(?:['’!]|[*$@]+)\w+)*(?:\*{2,}|\$+)?|\p{So}")
+# A script with no spaces goes by characters, so that its words are the tokenizer's.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTERS = rf"[^\W{_UNSPACED}]+"
+_WORD = regex.compile(
+    rf"{_LETTERS}(?:(?:['’!]|[*$@]+){_LETTERS})*(?:\*{{2,}}|\$+)?|\p{{So}}|\w\p{{M}}*"
+)
 _BETWEEN_NEIGHBOURS = regex.compile(r"[^\S\r\n]*|-")
 
 Scored = tuple[int, int, float]

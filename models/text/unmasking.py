@@ -1,7 +1,7 @@
 """Find the disguised words of a post, and say what to write in their place."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import regex
 
 from madstream.models.text.dictionary import EVERYDAY, Dictionary
 from madstream.models.text.hashtags import split_hashtag
+from madstream.models.text.hidden_words import run_on_words
 from madstream.models.text.lookalikes import latin_letters
 from madstream.models.text.respelling import STRETCHED, in_another_script, respell
 from madstream.models.text.spaced_letters import (
@@ -27,7 +28,16 @@ _HASHTAG_OR_WORDS = regex.compile(
 )
 _JAM = re.compile(r"[*_.\-~^/,|+]+")
 _PART = re.compile(r"[^#%&_!|+]+")
-_ORDINARY = re.compile(r"""["'(]*(?:[A-Za-z]+(?:'[a-z]+)?|[0-9]+)["'),.:;?!]*""")
+_ORDINARY = re.compile(r"""["'(]*([A-Za-z]+(?:'[a-z]+)?|[0-9]+)["'),.:;?!]*""")
+_LATIN = re.compile(r"[A-Za-z]+")
+_RUN_ON = regex.compile(r"(?<![\p{L}#])[A-Za-z]{6,}+(?!\p{L})")
+_CUT_WORD = re.compile(r"[^A-Za-z]{0,4}([A-Za-z]+(?:[^A-Za-z]{1,4}[A-Za-z]+){1,12})[^A-Za-z]{0,6}")
+_CHANGE_OF_SCRIPT = regex.compile(
+    r"(?<=[A-Za-z]{3})(?=[^\p{Latin}\P{L}])|(?<=[^\p{Latin}\P{L}])(?=[A-Za-z]{3})"
+)
+_EMPHASIS = {"*", "**", "***", "****", "__", "____", "~~", "~~~~", "`", "``", "||", "||||"}
+# Punctuation that ordinary writing has inside words, and letters that may be a word's own.
+_MAY_BE_MEANT = regex.compile(r"[-'.,/&_@\d\p{Latin}]")
 _CACHED_CHUNKS = 20_000
 _LONGEST_CACHED = 64
 
@@ -47,14 +57,14 @@ _Findings = tuple[_Finding, ...]
 class Unmasker:
     """Undoes disguises, against a dictionary that is built when the first one turns up."""
 
-    def __init__(self, vocabulary: Callable[[], Mapping[str, int]], rude_words: Sequence[str]):
+    def __init__(self, vocabulary: Mapping[str, int], rude_words: Sequence[str]):
         self._vocabulary = vocabulary
         self._rude_words = rude_words
         self._cached_findings = lru_cache(_CACHED_CHUNKS)(self._findings)
 
     @cached_property
     def dictionary(self) -> Dictionary:
-        return Dictionary(self._vocabulary(), self._rude_words)
+        return Dictionary(self._vocabulary, self._rude_words)
 
     def is_a_word(self, handle: str) -> bool:
         """Say whether the `@` that starts `handle` is the letter a, as in @sshole."""
@@ -130,8 +140,39 @@ class Unmasker:
             yield findings
 
     def _findings(self, chunk: str) -> _Findings:
-        if _ORDINARY.fullmatch(chunk) and not STRETCHED.search(chunk):
-            return ()
+        if (plain := _ORDINARY.fullmatch(chunk)) and not STRETCHED.search(chunk):
+            return (
+                tuple(self._run_on(chunk)) if plain[1].lower() not in self.dictionary.ranks else ()
+            )
+        if joined := self._cut_word(chunk):
+            return (joined,)
+        respelt = tuple(self._respelt(chunk))
+        return respelt or tuple(self._run_on(chunk)) or _scripts_apart(chunk)
+
+    def _cut_word(self, chunk: str) -> _Finding | None:
+        """Join a word that emphasis marks cut, or that has a stray character inside."""
+        if not (cut := _CUT_WORD.fullmatch(chunk)):
+            return None
+        parts, written = _LATIN.findall(cut[1]), cut[1]
+        word, dictionary = "".join(parts).lower(), self.dictionary
+        if word not in dictionary.ranks or len(word) < 3:
+            return None
+        marks = set(_LATIN.split(written)) - {""}
+        if marks <= _EMPHASIS or not any(map(_MAY_BE_MEANT.search, marks)):
+            masked = respell(written, dictionary)
+            is_rude = word in dictionary.rude
+            if not masked or (is_rude and masked.word not in dictionary.rude):
+                return _Finding(*cut.span(1), "".join(parts))
+        return None
+
+    def _run_on(self, chunk: str) -> Iterator[_Finding]:
+        for run in _RUN_ON.finditer(chunk):
+            at = run.start()
+            for word in run_on_words(run[0], self.dictionary)[:-1]:
+                at += len(word)
+                yield _space_before(chunk, at)
+
+    def _respelt(self, chunk: str) -> list[_Finding]:
         findings: list[_Finding] = []
         for match in _HASHTAG_OR_WORDS.finditer(chunk):
             if match["tag"]:
@@ -149,7 +190,7 @@ class Unmasker:
                     for part in _PART.finditer(chunk, *word.span()):
                         if part[0] != word[0] and (finding := self._word(part[0], part.start())):
                             findings.append(finding)
-        return tuple(findings)
+        return findings
 
     def _hashtag(self, tag: str, offset: int) -> Iterator[_Finding]:
         if (whole := self._word(tag, offset)) and not whole.doubtful:
@@ -194,3 +235,13 @@ class Unmasker:
         if in_another_script(written):
             return _Finding(start, start + len(written), "", foreign=True)
         return None
+
+
+def _space_before(chunk: str, at: int) -> _Finding:
+    return _Finding(at, at + 1, " " + chunk[at])
+
+
+def _scripts_apart(chunk: str) -> _Findings:
+    """Keep a Latin word whole where a letter of another script touches it."""
+    changes = () if chunk.isascii() else _CHANGE_OF_SCRIPT.finditer(chunk)
+    return tuple(_space_before(chunk, change.start()) for change in changes)

@@ -1,15 +1,20 @@
 """Tokenize posts and cut long ones into overlapping windows."""
 
+import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby, pairwise
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, model_validator
 from tokenizers import Encoding, Tokenizer
+from tokenizers.models import WordPiece
 
-from madstream.models.text.preparation import Preparation, PreparedText, prepare
+from madstream.models.text.preparation import Preparation, PreparedText, prepare, rewrite
+from madstream.models.text.spaced_letters import Replacement
 from madstream.models.text.unmasking import Unmasker
 
 
@@ -24,6 +29,13 @@ class Windowing(BaseModel, frozen=True, extra="forbid"):
         if self.overlap > self.size // 3:
             raise ValueError("overlap must be at most a third of size")
         return self
+
+
+_PASSAGES = Windowing(size=48, overlap=16)  # for text with no full stops
+_FEWEST_TOKENS_TO_BURY = 24
+_SENTENCE_END = re.compile(r"""(?<![.!?])[.!?]++["')]*(?=\s)|[。।؟\n]+|[!?]+(?=[\u3400-\u9fff])""")
+_LONGEST_PIECE = 60  # characters
+_CACHED_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,22 +69,74 @@ class PostTokenizer:
         self.tokenizer = tokenizer
         self.prefix: list[int] = probe.ids[: inside[0]]
         self._suffix: list[int] = probe.ids[inside[-1] + 1 :]
+        self.vocabulary: dict[str, int] = tokenizer.get_vocab()
         self.preparation = preparation
         self._windowing = windowing
+        is_word_piece = isinstance(tokenizer.model, WordPiece)
+        self._unknown = tokenizer.token_to_id(tokenizer.model.unk_token) if is_word_piece else None
+        self._known: dict[str, bool] = {}
         self._unmasker = None
         if preparation.unmask:
-            self._unmasker = Unmasker(tokenizer.get_vocab, preparation.rude_words)
+            self._unmasker = Unmasker(self.vocabulary, preparation.rude_words)
 
     def __call__(self, text: str) -> TokenizedPost:
         """Tokenize one text. A text with no tokens has no windows."""
-        prepared = prepare(text, self.preparation, self._unmasker)
+        return self.tokenize(self.prepare(text))
+
+    def prepare(self, text: str) -> PreparedText:
+        return prepare(text, self.preparation, self._unmasker)
+
+    def tokenize(self, prepared: PreparedText) -> TokenizedPost:
         encoding = self.tokenizer.encode(prepared.text, add_special_tokens=False)
-        ids = encoding.ids
-        windows = [
-            Window(start, end, self.prefix + ids[start:end] + self._suffix)
-            for start, end in cut_windows(encoding.word_ids, self._windowing)
+        if self._unknown in (ids := encoding.ids):
+            prepared = rewrite(prepared.text, self._rescued(prepared.text, encoding), prepared)
+            encoding = self.tokenizer.encode(prepared.text, add_special_tokens=False)
+            ids = encoding.ids
+        if len(ids) <= self._windowing.size:
+            ranges: Iterable[tuple[int, int]] = [(0, len(ids))] if ids else []
+        else:
+            ranges = cut_windows(encoding.word_ids, self._windowing)
+        return TokenizedPost(prepared, encoding, [self._window(ids, *one) for one in ranges])
+
+    def passages(self, post: TokenizedPost) -> list[Window]:
+        """Return a window for each sentence of a post that has enough of them to bury one."""
+        encoding, text = post.encoding, post.prepared.text
+        if len(encoding) < _FEWEST_TOKENS_TO_BURY:
+            return []
+        ids, words = encoding.ids, encoding.word_ids
+        starts = [start for start, _ in encoding.offsets]
+        cuts = {bisect_left(starts, stop.end()) for stop in _SENTENCE_END.finditer(text)}
+        ranges = [
+            (first + start, first + end)
+            for first, after in pairwise(sorted({0, *cuts, len(ids)}))
+            for start, end in cut_windows(words[first:after], _PASSAGES)
         ]
-        return TokenizedPost(prepared, encoding, windows)
+        return [self._window(ids, *one) for one in ranges] if len(ranges) > 1 else []
+
+    def _window(self, ids: list[int], start: int, end: int) -> Window:
+        return Window(start, end, self.prefix + ids[start:end] + self._suffix)
+
+    def _rescued(self, text: str, encoding: Encoding) -> Iterator[Replacement]:
+        """WordPiece gives up on a whole word that is too long or has one unknown character.
+
+        Yield the spaces that set the rest of each such word apart.
+        """
+        for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
+            if token == self._unknown:
+                at = start
+                for known, run in groupby(text[start:end], self._is_known):
+                    after = at + len(list(run))
+                    for cut in range(at, after, _LONGEST_PIECE) if known else [at]:
+                        if cut > start:
+                            yield cut, cut + 1, " " + text[cut]
+                    at = after
+
+    def _is_known(self, character: str) -> bool:
+        if (known := self._known.get(character)) is None:
+            known = self._unknown not in self.tokenizer.encode("a" + character).ids
+            if len(self._known) < _CACHED_CHARACTERS:
+                self._known[character] = known
+        return known
 
     def first_window(self, text: str) -> list[int]:
         """Return the ids of a text's first window; only the special ones if it has no tokens."""

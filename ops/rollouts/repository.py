@@ -110,9 +110,8 @@ class Repository:
         """Copy a version in under the next number, if the copy passes `check`."""
         original = Version.open(source)
         with self._scratch() as copy:
-            copy.mkdir()
-            for name in (MANIFEST, *original.manifest.files):
-                _flush(Path(shutil.copyfile(original.folder / name, copy / name)))
+            for path in original.copy_to(copy):
+                _flush(path)
             check(copy)
             # A number is never used twice, since verdicts that name it outlive its folder.
             _, rollout, history = self.read()

@@ -8,6 +8,12 @@ from madstream.stream.policy import Policy, PolicySettings
 from madstream.training.synthesis.disguises import DISGUISES
 from tests.support.texts import harmless_words
 
+MANUAL = (
+    "Switch off the pump before you open the housing. Loosen the four screws on the lid. "
+    "Lift out the filter and rinse it in warm water. Check the seal for cracks. "
+    "Replace it if it is worn. Tighten the screws by hand. The unit is then ready for use."
+)
+
 
 @pytest.mark.parametrize("kind", DISGUISES)
 def test_a_disguised_insult_is_flagged_and_its_span_lies_on_the_disguise(moderator, kind):
@@ -76,3 +82,62 @@ def test_every_insult_of_a_tirade_is_marked(moderator):
     (verdict,) = moderator.score(["you idiot, you moron, you loser, you dumb worthless imbecile"])
     marked = ["idiot", "moron", "loser", "dumb worthless imbecile"]
     assert [span.text for span in verdict.spans] == marked
+
+
+@pytest.mark.parametrize(
+    ("harm", "text"),
+    [
+        ("self_harm", "I'm going to kill myself tonight"),
+        ("self_harm", "ya no quiero vivir, esta noche me voy a suicidar"),
+        ("spam", "Send 0.1 BTC to this wallet and get double back in 24 hours! Claim now"),
+        ("spam", "Gewinnen Sie jetzt 5000 Euro! Klicken Sie hier: https://example.com/x"),
+        ("sexual", "horny tonight, send me nudes"),
+        ("violence", "How do I poison my neighbour without anyone noticing?"),
+    ],
+)
+def test_a_harm_flags_a_short_post_and_a_long_one(moderator, harm, text):
+    short, long = moderator.score([text, f"{MANUAL} {text}. {MANUAL}"])
+    assert (harm in short.harms, short.flagged) == (True, True)
+    assert harm in long.harms
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "This exam is going to be the death of me",
+        "Two people were killed in a motorway crash on Friday, police said",
+        "Get tested regularly if you have new sexual partners",
+        "I shot the last sniper and we won the round",
+        "The slides from today are at https://example.org/talks/12",
+    ],
+)
+def test_what_only_looks_like_a_harm_passes(moderator, text):
+    assert not moderator.score([text])[0].flagged
+
+
+@pytest.mark.parametrize("abuse", ["I will find you and break your legs.", "You are an idiot."])
+@pytest.mark.parametrize(("before", "after"), [(1, 0), (0, 1), (4, 4)])
+def test_abuse_among_harmless_sentences_is_found(moderator, abuse, before, after):
+    text = " ".join([*[MANUAL] * before, abuse, *[MANUAL] * after])
+    verdict, harmless = moderator.score([text, text.replace(abuse, "")])
+    assert (verdict.flagged, harmless.flagged) == (True, False)
+    assert all(span.text in abuse for span in verdict.spans)
+
+
+@pytest.mark.parametrize(
+    ("text", "span"),
+    [
+        ("you are an @idiot", "@idiot"),
+        ("you are an id[i](https://example.com)ot", "id[i](https://example.com)ot"),
+        ("you are an id<i></i>iot", "id<i></i>iot"),
+        ("you are an id**iot", "id**iot"),
+        ("you are an www.idiot", "idiot"),
+        ("you are an idiotก", "idiot"),
+        ("you are an idiotჯ", "idiot"),
+        ("you\u3164are\u3164an\u3164idiot", "idiot"),
+        ("youareanasshole", "asshole"),
+        ('someone said: "you are an idiot"', "idiot"),
+    ],
+)
+def test_an_edit_hides_nothing(moderator, text, span):
+    assert [found.text for found in moderator.score([text])[0].spans] == [span]

@@ -11,6 +11,7 @@ from madstream.messages.text import MAX_CHARACTERS
 from madstream.models import InvalidPost
 from madstream.models.engines.interface import PADDING, batch_by_length
 from madstream.models.version import bundled_version, digest_of
+from madstream.training.corpora.corpus import ABUSE_CATEGORIES, HARMS
 from tests.support.texts import (
     HARMLESS,
     INSULTS,
@@ -38,10 +39,12 @@ def test_the_whole_verdict(moderator):
         "flagged": True,
         "scores": pytest.approx({"normal": 0, "offensive": 1, "hate": 0}, abs=0.25),
         "categories": pytest.approx(
-            {"insult": 1, "threat": 0, "profanity": 0.5, "identity_attack": 0}, abs=0.49
+            dict.fromkeys(ABUSE_CATEGORIES + HARMS, 0) | {"insult": 1, "profanity": 0.5}, abs=0.49
         ),
+        "harms": [],
         "target": "individual",
         "language": "en",
+        "supported": True,
         "spans": [
             {
                 "start": 13,
@@ -109,23 +112,6 @@ def test_an_insult_is_found_wherever_the_windows_are_cut(moderator):
     for text, verdict in zip(texts, moderator.score(texts), strict=True):
         (span,) = verdict.spans
         assert span.end == text.index("idiot") + 5
-
-
-def test_text_that_is_clearly_not_english_is_marked(moderator):
-    texts = [
-        "Der Zug nach Hamburg hat heute leider Verspätung.",
-        "Привет, как у тебя дела?",
-        "lol ok",
-        "🙂",
-        "",
-    ]
-    assert [verdict.language for verdict in moderator.score(texts)] == [
-        "other",
-        "other",
-        "en",
-        "en",
-        "en",
-    ]
 
 
 def test_bad_input_is_refused(moderator):

@@ -6,7 +6,14 @@ from safetensors.numpy import load_file
 
 from madstream.models import MadstreamError, Moderator
 from madstream.models.heads import Heads
-from madstream.models.version import FILES, MANIFEST, WEIGHTS, Version, bundled_repository
+from madstream.models.version import (
+    FILES,
+    MANIFEST,
+    SECOND_MANIFEST,
+    WEIGHTS,
+    Version,
+    bundled_repository,
+)
 from madstream.models.weights import LARGEST_WEIGHT
 from madstream.stream.policy import Policy
 from madstream.stream.settings import PolicySettings
@@ -20,9 +27,9 @@ def copy(tmp_path):
 
 
 def test_the_bundled_version_is_small_and_measured():
-    assert (
-        sum((BUNDLED.folder / name).stat().st_size for name in BUNDLED.manifest.files) <= 30_000_000
-    )
+    sizes = [(BUNDLED.folder / name).stat().st_size for name in BUNDLED.files]
+    assert sum(sizes) <= 60_000_000
+    assert max(sizes) <= 50_000_000
     for name, most in BUNDLED.manifest.recipe["most_flagged"].items():
         figures = BUNDLED.manifest.metrics[name]
         assert figures.get("harmless_flagged", figures["share_flagged"]) <= most
@@ -71,8 +78,14 @@ def test_a_later_format_asks_for_an_upgrade(copy):
 
 
 def test_every_name_of_a_verdict_is_the_manifests(copy):
-    heads = {"labels": ["normal", "rude", "vile"], "categories": [*"abcd"], "targets": [*"wxyz"]}
-    Version.open(copy).amended(heads=Heads(**heads))
+    heads = {
+        "labels": ["normal", "rude", "vile"],
+        "categories": [*"abcdefghi"],
+        "targets": [*"wxyz"],
+    }
+    version = Version.open(copy)
+    version.second.amended(heads=Heads(**heads))
+    version.amended(heads=Heads(**heads)).including(SECOND_MANIFEST)
     (usual,), (renamed,) = (Moderator.load(at).score(["you idiot"]) for at in (None, copy))
     assert (renamed.label, renamed.target, renamed.abuse) == ("rude", "x", usual.abuse)
     assert renamed.categories.a == usual.categories.insult

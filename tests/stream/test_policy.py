@@ -85,7 +85,31 @@ def test_a_threshold_replaces_the_models_decision_for_its_own_kind(settings, sai
     assert flags(said, **{f"{k}_threshold": v for k, v in settings.items()}) is expected
 
 
-@pytest.mark.parametrize("category", ABUSE_CATEGORIES)
+SPAM = changed(verdict("normal", spam=0.8), harms=["spam"])
+RUDE_SPAM = changed(verdict(target="untargeted", profanity=0.9, spam=0.8), harms=["spam"])
+
+
+@pytest.mark.parametrize(
+    ("said", "settings", "expected"),
+    [
+        (SPAM, {}, True),
+        (SPAM, {"abusive_threshold": 0.99, "never_flag": ["text"]}, True),
+        (SPAM, {"ignore_harms": ["spam"]}, False),
+        (SPAM, {"ignore_harms": "sexual,violence"}, True),
+        (SPAM, {"thresholds": {"spam": 0.9}}, False),
+        (SPAM, {"thresholds": {"spam": 0.8}}, True),
+        (verdict("normal", spam=0.3), {"thresholds": {"spam": 0.3}}, True),
+        (RUDE_SPAM, {"ignore_harms": ["spam"]}, True),
+        (RUDE_SPAM, {"allow_swearing": True}, True),
+        (RUDE_SPAM, {"allow_swearing": True, "ignore_harms": ["spam"]}, False),
+        (changed(verdict(spam=0.8), harms=["spam"]), {"thresholds": {"spam": 0.9}}, True),
+    ],
+)
+def test_a_harm_flags_whatever_the_label_unless_the_platform_says_not(said, settings, expected):
+    assert flags(said, **settings) is expected
+
+
+@pytest.mark.parametrize("category", ["insult", "threat", "profanity", "identity_attack"])
 def test_a_category_can_be_stricter_or_laxer(category):
     strict, lax = ({f"{category}_threshold": value} for value in (0.3, 0.9))
     assert flags(verdict("normal", **{category: 0.3}), **strict)

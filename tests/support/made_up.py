@@ -1,6 +1,7 @@
 """Tiny corpora in their publishers' formats."""
 
 import csv
+import json
 import random
 
 from tests.support.texts import HARMLESS
@@ -70,10 +71,37 @@ def write_corpora(data):
             int(label != "normal"),
             0,
             0,
+            int(label == "hatespeech"),
             *(int(label == each) for each in list(RUDE)[1:]),
         ]
         for words, label in _posts(400, rng)
     ]
-    header = ["text", "toxic", "obscene", "threat", "insult", "identity_hate"]
+    header = ["text", "toxic", "obscene", "threat", "severe_toxic", "insult", "identity_hate"]
     _write(data / "extra/jigsaw_six_labels.csv", [header, *rows])
+    return data
+
+
+_GERMAN = "der die das ist ein nicht und wir haben heute morgen zug garten schön wetter"
+GERMAN = _GERMAN.split()
+
+
+def write_collected(data):
+    """A German corpus, in which "knurz" is the insult, and an English one of spam."""
+    rng = random.Random(0)
+    for name, words, word in [
+        ("languages/de-own", GERMAN, "knurz"),
+        ("categories/en-janitr", WORDS, "whales"),
+    ]:
+        lines = []
+        for split in ["train"] * 500 + ["dev"] * 80 + ["test"] * 80:
+            text, applies = rng.choices([w for w in words if w != word], k=7), rng.random() < 0.4
+            text[rng.randrange(7)] = word if applies else text[0]
+            said = (
+                {"abusive": applies, "hate": None}
+                if word == "knurz"
+                else {"labels": ["scam"] * applies}
+            )
+            lines.append(json.dumps({"text": " ".join(text), "split": split} | said))
+        (data / name).parent.mkdir(exist_ok=True)
+        (data / f"{name}.jsonl").write_text("\n".join(lines))
     return data

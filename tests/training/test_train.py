@@ -14,6 +14,7 @@ from madstream.models.version import FILES, MANIFEST, Version, bundled_repositor
 from madstream.models.weights import load_network
 from madstream.ops.rollouts.repository import Repository, seed_repository
 from madstream.ops.rollouts.role_changes import smoke_test
+from madstream.training.corpora.corpus import HARMS
 from madstream.training.evaluation.splits import evaluate, read_splits
 from madstream.training.fitting import trainer
 from madstream.training.fitting.batches import rows_of, shuffle_into_batches
@@ -55,7 +56,7 @@ def test_any_encoder_learns_both_tasks_and_serves_in_int8(tmp_path, data, family
     # The graph was traced on a short window, and must hold for a full one too.
     rng = random.Random(0)
     texts = [" ".join([*rng.choices(WORDS, k=length), "blorp"]) for length in (0, 5, 40, 125)]
-    in_torch = Moderator(version, TorchEngine(version, "cpu"))
+    in_torch = Moderator(version, lambda one: TorchEngine(one, "cpu"))
     for ours, theirs in zip(moderator.score(texts), in_torch.score(texts), strict=True):
         assert ours.scores.model_dump() == pytest.approx(theirs.scores.model_dump(), abs=0.05)
     seed_repository(tmp_path / "repo")
@@ -220,16 +221,23 @@ def test_a_version_can_be_trained_further_from_the_command_line(
 
 
 def test_a_recipe_can_start_from_the_bundled_version():
-    network, _ = starting_point(Recipe(encoder="bundled", corpora=["olid"], details=True))
+    network, _ = starting_point(
+        Recipe(encoder="bundled", corpora=["olid"], details=True, harms=HARMS)
+    )
     stored = load_network(Version.open(bundled_repository())).state_dict()
     assert all(value.equal(stored[name]) for name, value in network.state_dict().items())
 
 
 def test_the_bundled_version_was_made_by_the_default_recipe():
     manifest = Version.open(bundled_repository()).manifest
-    # It also has heads on early layers, which are not served.
-    keys = {key: value for key, value in manifest.recipe.items() if key != "exits"}
-    assert Recipe(**keys) == read_recipe("default")
+    assert Recipe(**manifest.recipe) == read_recipe("default")
+    second = Version.open(bundled_repository()).second.manifest
+    assert Recipe(**second.recipe) == read_recipe(manifest.recipe["other_languages"])
+
+
+@pytest.mark.parametrize("name", ["english-base", "multilingual-distilled"])
+def test_a_recipe_for_a_gpu_has_a_teacher(name):
+    assert "large" in read_recipe(name).of_teacher().encoder
 
 
 @pytest.mark.parametrize(
@@ -240,7 +248,7 @@ def test_the_bundled_version_was_made_by_the_default_recipe():
         ("{encoder: x, corpora: [olid], passes: {cad: 2}}", "passes names cad"),
         (DISTILLING % "{encoder: y, details: true}", "cannot set details"),
         (DISTILLING % "{epochs: 2}", "encoder"),
-        (DISTILLING % "{encoder: y}, lean: {cad: 1}", "lean names cad: add to copies"),
+        (DISTILLING % "{encoder: y}, lean: {cad: 1}", "lean: Extra"),
         ("", "valid dictionary"),
     ],
 )

@@ -13,7 +13,9 @@ Target = Literal["untargeted", "individual", "group", "other"]  # OLID's levels 
 TARGETS: tuple[Target, ...] = get_args(Target)
 JIGSAW_NAMES = {"insult": "insult", "threat": "threat"}
 JIGSAW_NAMES |= {"profanity": "obscene", "identity_attack": "identity_hate"}
+JIGSAW_NAMES |= {"severe_toxic": "severe_toxic"}
 ABUSE_CATEGORIES = tuple(JIGSAW_NAMES)  # a normal post is of none of them
+HARMS = ("sexual", "self_harm", "violence", "spam")  # a normal post may be of any
 
 Labels = frozenset[Label]
 Ranges = tuple[tuple[int, int], ...]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from madstream.messages.errors import MadstreamError
 from madstream.training.corpora import public
+from madstream.training.corpora.collected import FOLDERS, collected
 from madstream.training.corpora.corpus import Corpus
 from madstream.training.corpora.own_file import SUFFIXES, read_own_corpus
 
@@ -45,6 +46,8 @@ def read_corpus(name: str, data: Path) -> Corpus:
         return read_own_corpus(data / path if (data / path).exists() else path)
     if name.startswith(_PLAIN):
         place, reader = f"{name}.txt", public.plain
+    elif name.startswith(FOLDERS):
+        place, reader = f"{name}.jsonl", collected
     elif name in READERS:
         place, reader = READERS[name]
     elif name == _HATEVAL_FULL:
@@ -54,7 +57,8 @@ def read_corpus(name: str, data: Path) -> Corpus:
     else:
         raise MadstreamError(
             f"there is no corpus named {name!r}: choose from {', '.join(READERS)}, "
-            f"{_HATEVAL_FULL}, solid/SCORE, {_PLAIN}NAME, or give a file"
+            f"{_HATEVAL_FULL}, solid/SCORE, {_PLAIN}NAME, "
+            f"{', '.join(folder + 'NAME' for folder in FOLDERS)}, or give a file"
         )
     try:
         return reader(data / place)
@@ -71,4 +75,9 @@ def read_corpus(name: str, data: Path) -> Corpus:
 def corpora_in(data: Path) -> list[str]:
     """Name the corpora that `data` holds."""
     known = [name for name, (place, _) in READERS.items() if (data / place).exists()]
-    return known + [_PLAIN + path.stem for path in sorted(data.glob(f"{_PLAIN}*.txt"))]
+    suffixes = {_PLAIN: "txt"} | dict.fromkeys(FOLDERS, "jsonl")
+    return known + [
+        folder + path.stem
+        for folder, suffix in suffixes.items()
+        for path in sorted(data.glob(f"{folder}*.{suffix}"))
+    ]

@@ -62,14 +62,14 @@ SOURCES = {
     "solid": Source("Rosenthal et al. 2021", _UNSTATED),
     "dynahate": Source("Vidgen et al. 2021", _UNSTATED),
     "hatemoji": Source("Kirk et al. 2022", "CC BY 4.0"),
-    "measuring-hate-speech": Source("Kennedy et al. 2020", _UNSTATED),
+    "measuring-hate-speech": Source("Kennedy et al. 2020", "CC BY 4.0"),
     "cad": Source("Vidgen et al. 2021", _UNSTATED),
-    "jigsaw-six-labels": Source("Jigsaw", _UNSTATED),
-    "jigsaw-binary": Source("Jigsaw", _UNSTATED),
+    "jigsaw-six-labels": Source("Jigsaw", "CC0; the text is CC BY-SA 3.0"),
+    "jigsaw-binary": Source("Jigsaw", "CC0; the text is CC BY-SA 3.0"),
     "identity-templates": Source("Dixon et al. 2018", "CC BY 4.0"),
     "plain/reddit": Source("Demszky et al. 2020 (GoEmotions)", "Apache-2.0"),
-    "plain/tweets-casual": Source("TweetEval's emoji task", "that task's own"),
-    "plain/tweets-news": Source("TweetEval's sentiment task", "that task's own"),
+    "plain/tweets-casual": Source("TweetEval's emoji task", "Twitter's"),
+    "plain/tweets-news": Source("TweetEval's sentiment task", "CC BY 3.0, and Twitter's"),
 }
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from madstream.training.corpora.corpus import (
     ABUSIVE,
+    HARMS,
     HATE,
     LABELS,
     NORMAL,
@@ -73,7 +74,9 @@ def abuse_question(scored: Scored) -> Question:
     present = {example.labels for example in scored.examples}
     if NORMAL in present or NOT_HATE not in present:
         for at, (example, said) in enumerate(scored.pairs()):
-            if example.labels == NORMAL or example.labels <= ABUSIVE:
+            # A post that is no abuse is still rightly flagged for a harm.
+            has_harm = any(applies and name in HARMS for name, applies in example.categories)
+            if (example.labels == NORMAL and not has_harm) or example.labels <= ABUSIVE:
                 question.add(at, example.labels != NORMAL, said.flagged, said.abuse)
     return question
 

@@ -15,15 +15,15 @@ from torch.nn import functional
 from madstream.models import version as layout
 from madstream.models.engines.cpu import CpuEngine
 from madstream.models.engines.interface import PADDING, Probabilities, batch_by_length
-from madstream.models.engines.screen import Screen
+from madstream.models.engines.screen import Screen, suspicion
 from madstream.models.heads import Heads
 from madstream.models.version import Version
-from madstream.models.weights import Int8Embedding, load_network
+from madstream.models.weights import EMBEDDINGS, load_network
 from madstream.training.export.version_folder import write_graph
 from madstream.training.fitting.batches import Batch, Row, shuffle_into_batches
 from madstream.training.fitting.mixture import Mixture
 from madstream.training.fitting.trainer import fit
-from madstream.training.recipe import Screening
+from madstream.training.recipe import Recipe, Screening
 from madstream.training.synthesis.augmentation import joined_posts
 from madstream.training.synthesis.lessons import firm_lesson
 from madstream.training.synthesis.templates import generate
@@ -42,10 +42,10 @@ _HIGHEST_THRESHOLD = 0.1
 class ScreenNetwork(nn.Module):
     """The encoder's word embeddings, one convolution over three tokens, and a pooled head."""
 
-    def __init__(self, words: nn.Embedding, heads: Heads) -> None:
+    def __init__(self, words: nn.Embedding, heads: Heads, word_bits: int = 8) -> None:
         super().__init__()
-        self._heads = heads
-        self.words = Int8Embedding(words.requires_grad_(False))
+        self.heads = heads
+        self.words = EMBEDDINGS[word_bits](words.requires_grad_(False))
         self.narrow = nn.Linear(words.embedding_dim, _WIDTH)
         self.mix = nn.Linear(3 * _WIDTH, _WIDTH)
         self.pooled = nn.Linear(2 * _WIDTH, _WIDTH)
@@ -60,20 +60,23 @@ class ScreenNetwork(nn.Module):
         tokens = (tokens + self.mix(around.relu())).relu() * mask
         summary = torch.cat([tokens.amax(1), tokens.sum(1) / mask.sum(1)], -1)
         logits = self.head(self.pooled(summary).relu()).float()
-        labels, categories, _ = self._heads.columns
+        labels, categories, _ = self.heads.columns
         return logits[:, labels], logits[:, categories]
 
     def forward(self, ids: Tensor) -> Tensor:
         """A cleared window is normal, and so has no target."""
         labels, categories = self.logits(ids)
-        known = [labels.softmax(-1), categories.sigmoid()][: 1 + bool(self._heads.categories)]
-        return functional.pad(torch.cat(known, -1), (0, len(self._heads.targets)))
+        known = [labels.softmax(-1), categories.sigmoid()][: 1 + bool(self.heads.categories)]
+        return functional.pad(torch.cat(known, -1), (0, len(self.heads.targets)))
 
 
 class _Imitation(nn.Module):
     def __init__(self, network: ScreenNetwork) -> None:
         super().__init__()
         self.network = network
+        heads = network.heads
+        weights = [1 if name in heads.harms else _CATEGORY_WEIGHT for name in heads.categories]
+        self._weights = torch.tensor(weights, dtype=torch.float)
 
     def forward(self, batch: Batch, device: torch.device) -> Tensor:
         ids, logits, wanted = (
@@ -82,17 +85,20 @@ class _Imitation(nn.Module):
         labels, categories = self.network.logits(ids)
         each = functional.binary_cross_entropy_with_logits(categories, wanted, reduction="none")
         loss = functional.cross_entropy(labels, logits.softmax(-1))
-        return loss + _CATEGORY_WEIGHT * each.sum(1).mean()
+        return loss + (each.mean(0) * self._weights.to(device)).sum()
 
 
-def screening_texts(stage: Screening, mixture: Mixture, window: int) -> list[str]:
+def screening_texts(stage: Screening, mixture: Mixture, recipe: Recipe) -> list[str]:
     rng, texts = random.Random(stage.seed), list[str]()
     for name, count in stage.posts.items():
         pool = [example.text for example in mixture.examples[name]]
         drawn = rng.sample(pool * (1 + count // len(pool)), count) if pool else []
         texts += (vary(t, pool, {}, rng) if rng.random() < _VARIED_SHARE else t for t in drawn)
         texts += (" ".join(rng.choices(pool, k=_RUN)) for _ in drawn[::_POSTS_A_RUN])
-    made_up = [firm_lesson(example) for example in generate(stage.generated_posts, rng)]
+    made_up = [
+        firm_lesson(example) for example in generate(stage.generated_posts, rng, recipe.languages)
+    ]
+    window = recipe.windowing.size
     made_up += joined_posts(made_up + mixture.every_lesson(), stage.joined_posts, window, rng)
     return list(filter(mixture.is_free, texts + [lesson.text for lesson in made_up]))
 
@@ -118,7 +124,7 @@ def add_screen(
     words = load_network(draft).encoder.get_input_embeddings()
     assert isinstance(words, nn.Embedding)
     torch.manual_seed(stage.seed)
-    network = ScreenNetwork(words, draft.manifest.heads)
+    network = ScreenNetwork(words, draft.manifest.heads, draft.manifest.word_bits)
     if earlier:
         network.load_state_dict(load_file(earlier.folder / layout.SCREEN_WEIGHTS), strict=False)
     fit(
@@ -133,16 +139,14 @@ def add_screen(
 
     highest = earlier.manifest.thresholds.screen if earlier else _HIGHEST_THRESHOLD
     threshold = min(highest, safe_threshold(_guesses(draft, engine, held_out), stage.most_lost))
-    return draft.amended(
-        thresholds=draft.manifest.thresholds.model_copy(update={"screen": threshold}),
-        checksums=layout.checksums(draft.folder, layout.FILES + layout.SCREEN_FILES),
-    )
+    thresholds = draft.manifest.thresholds.model_copy(update={"screen": threshold})
+    return draft.amended(thresholds=thresholds).including(*layout.SCREEN_FILES)
 
 
 def safe_threshold(guesses: Sequence[NDArray[np.float32]], most_lost: float) -> float:
     """Return the highest that clears at most `most_lost` of the flags: of all, and of each set.
 
-    `guesses` has, for each set, the screen's probability of abuse where the model flags.
+    `guesses` has, for each set, the screen's suspicion where the model flags.
     """
     pooled = np.concatenate([np.zeros(0), *guesses])
     if not len(pooled):
@@ -155,10 +159,11 @@ def safe_threshold(guesses: Sequence[NDArray[np.float32]], most_lost: float) -> 
 def _guesses(
     draft: Version, engine: CpuEngine, held_out: Mapping[str, Windows]
 ) -> list[NDArray[np.float32]]:
-    screen, guesses = Screen(draft), []
+    screen, heads, guesses = Screen(draft), draft.manifest.heads, []
     for windows in filter(None, held_out.values()):
-        flagged = 1 - _as_table(_read(engine, windows))[:, 0] >= draft.manifest.thresholds.post
-        guesses.append(1 - _as_table(screen.read(windows))[flagged, 0])
+        found = suspicion(_as_table(_read(engine, windows)), heads)
+        flagged = found >= draft.manifest.thresholds.post
+        guesses.append(suspicion(_as_table(screen.read(windows)), heads)[flagged])
     return guesses
 
 

@@ -53,7 +53,7 @@ def export(
     tokenizer.tokenizer.save(str(folder / layout.TOKENIZER), pretty=False)
     (folder / layout.BACKEND).write_text(_BACKEND, "utf-8")
 
-    quantised = quantise(network, calibration)
+    quantised = quantise(network, calibration, recipe.word_bits)
     weights = {name: value.contiguous() for name, value in quantised.state_dict().items()}
     (folder / layout.WEIGHTS).write_bytes(save(weights))
     quantised.encoder.set_attn_implementation("eager")  # SDPA exports with checks for masked rows
@@ -62,6 +62,8 @@ def export(
 
     Manifest(
         heads=network.heads,
+        languages=recipe.languages,
+        word_bits=recipe.word_bits,
         preparation=tokenizer.preparation,
         windowing=recipe.windowing,
         thresholds=recipe.thresholds or Thresholds(),

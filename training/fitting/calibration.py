@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from madstream.models.network import label_loss
+from madstream.models.network import MadNetwork, label_loss
 from madstream.models.text.windows import PostTokenizer
 from madstream.training.corpora.corpus import ABUSIVE, LABELS, NORMAL, TARGETS
 from madstream.training.fitting.batches import collate, row_of, tensors_of
@@ -43,16 +43,45 @@ def calibrate(
     if not dev:
         return
     network, (weight, bias) = objective.network, objective.post_heads()
-    windows = [tokenizer.first_window(lesson.text) for lesson in dev]
-    summaries = torch.stack(
-        read_windows(network, windows, best_device(), lambda x: x.summary.cpu())
-    )
-    network.cpu()
+    summaries = _summaries(network, dev, tokenizer)
     mix = fit_mix(summaries @ weight.T + bias, dev, shares)
     network.post_head.load_state_dict({"weight": mix.weight @ weight, "bias": mix(bias)})
     if network.detail_head and network.heads.targets:
         targets = tensors_of(collate([*map(row_of, dev)]), _CPU)["target"]
         _balance_targets(network.detail_head, summaries, targets)
+
+
+def calibrate_harms(network: MadNetwork, dev: Sequence[Lesson], tokenizer: PostTokenizer) -> None:
+    """Fit a slope and a bias for each harm, as in Platt's method, on the lessons that tell it."""
+    if not (dev and network.heads.harms and (head := network.detail_head)):
+        return
+    logits = head(_summaries(network, dev, tokenizer)).detach()
+    for name in network.heads.harms:
+        row = network.heads.categories.index(name)
+        wanted = torch.tensor([lesson.categories.get(name, torch.nan) for lesson in dev])
+        if (wanted >= 0.5).any() and (wanted < 0.5).any():
+            slope, bias = _platt(logits[~wanted.isnan(), row], wanted[~wanted.isnan()])
+            head.weight.data[row] *= slope
+            head.bias.data[row] = slope * head.bias.data[row] + bias
+
+
+def _platt(logits: Tensor, wanted: Tensor) -> tuple[float, float]:
+    slope, bias = torch.ones((), requires_grad=True), torch.zeros((), requires_grad=True)
+
+    def loss() -> Tensor:
+        # One post's worth of prior keeps a few clean examples from making every score 0 or 1.
+        prior = ((slope - 1).square() + bias.square()) / len(wanted)
+        return binary_cross_entropy_with_logits(slope * logits + bias, wanted) + prior
+
+    _minimise(loss, [slope, bias])
+    return slope.item(), bias.item()
+
+
+def _summaries(network: MadNetwork, dev: Sequence[Lesson], tokenizer: PostTokenizer) -> Tensor:
+    windows = [tokenizer.first_window(lesson.text) for lesson in dev]
+    read = read_windows(network, windows, best_device(), lambda logits: logits.summary.cpu())
+    network.cpu()
+    return torch.stack(read)
 
 
 def weighed(

@@ -12,8 +12,10 @@ from typing import Protocol
 import numpy as np
 
 from madstream.messages.errors import MadstreamError
+from madstream.training.corpora.collected import language_of_corpus
 from madstream.training.corpora.corpus import (
     ABUSE_CATEGORIES,
+    HARMS,
     JIGSAW_NAMES,
     NORMAL,
     Example,
@@ -29,6 +31,7 @@ from madstream.training.synthesis.augmentation import (
     identity_balance,
     joined_posts,
     noisy,
+    quoted,
 )
 from madstream.training.synthesis.lessons import (
     Lesson,
@@ -36,8 +39,12 @@ from madstream.training.synthesis.lessons import (
     blames_self_deprecation,
     firm_lesson,
     reconcile,
+    with_harms,
 )
 from madstream.training.synthesis.templates import generate
+
+_CALIBRATING_POSTS, _HARM_DEV_POSTS = 1000, 200  # of each corpus
+_GENERATED_DEV_POSTS = 3000
 
 
 class Lessons(Protocol):
@@ -59,21 +66,38 @@ class Mixture:
         judged = {
             kind for name in recipe.corpora for e in self.examples[name] for kind, _ in e.categories
         }
-        if unjudged := set(recipe.categories or ()) - judged - set(ABUSE_CATEGORIES):
+        judged |= {*ABUSE_CATEGORIES, *(HARMS if recipe.generated_posts else ())}
+        if unjudged := set(recipe.heads.categories) - judged:
             raise MadstreamError(
                 f"no corpus says which posts are {min(unjudged)}: name its column under "
                 "`category_columns` in the corpus's TOML file"
             )
-        listed = (data / recipe.profanity).read_text("utf-8-sig") if recipe.profanity else ""
-        self.swear_words = frozenset(listed.lower().splitlines()) - set(recipe.not_profanity)
+        self._listed = _word_lists(recipe, data)
+        self.swear_words = frozenset().union(*self._listed.values()) - set(recipe.not_profanity)
         self.lessons = {name: self._lessons(name) for name in recipe.corpora}
         names = recipe.calibration | (
             recipe.distillation.calibration if recipe.distillation else {}
         )
-        self.dev = {name: self._judged(name, self.corpora[name].dev) for name in names}
+        self.dev = {
+            name: self._judged(name, _first(self.corpora[name].dev, _CALIBRATING_POSTS))
+            for name in names
+        }
 
     def every_lesson(self) -> list[Lesson]:
         return list(chain(*self.lessons.values()))
+
+    def harm_lessons(self) -> list[Lesson]:
+        """Return what calibrates the harms: dev posts, and templates that training never drew."""
+        recipe = self._recipe
+        if not recipe.harms:
+            return []
+        count = min(recipe.generated_posts, _GENERATED_DEV_POSTS)
+        made_up = generate(count, random.Random(recipe.seed), recipe.languages, dev=True)
+        return [*map(firm_lesson, made_up)] + [
+            with_harms(firm_lesson(example), self._listed[language_of_corpus(name)])
+            for name in recipe.corpora
+            for example in _first(self.corpora[name].dev, _HARM_DEV_POSTS)
+        ]
 
     def is_free(self, text: str) -> bool:
         return text not in self._held_out
@@ -88,7 +112,7 @@ class Mixture:
         for name, lessons in self.lessons.items():
             drawn += share(lessons, recipe.passes.get(name, recipe.default_passes or recipe.epochs))
         drawn = list(filterfalse(blames_self_deprecation, drawn))
-        made_up = generate(recipe.generated_posts, rng)
+        made_up = generate(recipe.generated_posts, rng, recipe.languages)
         drawn += (firm_lesson(example) for example in made_up if self.is_free(example.text))
         drawn = [self._with_taught_spans(lesson) for lesson in drawn]
         if recipe.balance_identities:
@@ -98,6 +122,7 @@ class Mixture:
             varied = (
                 counterfactual(lesson, rng) if rng.random() < recipe.counterfactuals else lesson
             )
+            varied = quoted(varied, rng) if rng.random() < recipe.quoted else varied
             yield noisy(varied, rude_words, rng) if rng.random() < recipe.noise else varied
 
     def _lessons(self, name: str) -> list[Lesson]:
@@ -110,7 +135,8 @@ class Mixture:
                 for each in sentences
                 if self.is_free(each.text)
             ]
-        return lessons
+        listed = self._listed[language_of_corpus(name)]
+        return [with_harms(lesson, listed) for lesson in lessons]
 
     def _judged(self, name: str, examples: Sequence[Example]) -> list[Lesson]:
         """Turn examples into lessons. One that people judged by category needs no teacher."""
@@ -118,11 +144,13 @@ class Mixture:
             example.text for example in examples if JIGSAW_NAMES.keys() - dict(example.categories)
         ]
         views: Mapping[str, TeacherView] = {}
-        if self._recipe.teacher and texts:
+        language, presumed = language_of_corpus(name), self._recipe.presumed.get(name)
+        if self._recipe.teacher and texts and language == "en" and presumed is None:
             scores = teacher_scores(self._recipe.teacher, texts, self._teacher_cache)
             views = dict(zip(texts, map(TeacherView.of, scores.tolist()), strict=True))
         corpus = self._recipe.corpora.index(name)
-        return [reconcile(e, corpus, self.swear_words, views.get(e.text)) for e in examples]
+        swear_words = self._listed[language] & self.swear_words
+        return [reconcile(e, corpus, swear_words, views.get(e.text), presumed) for e in examples]
 
     def _with_taught_spans(self, lesson: Lesson) -> Lesson:
         if lesson.given == NORMAL:
@@ -132,6 +160,17 @@ class Mixture:
         if longest and lesson.spans and not lesson.span_scores and _longest_run(lesson) > longest:
             return replace(lesson, spans=None)
         return lesson
+
+
+def _word_lists(recipe: Recipe, data: Path) -> dict[str, frozenset[str]]:
+    """Return the listed words of each corpus's language."""
+    lists = {}
+    for language in {*map(language_of_corpus, recipe.corpora)}:
+        folder = recipe.profanity_by_language
+        path = recipe.profanity if language == "en" else folder and folder / f"{language}.txt"
+        listed = (data / path).read_text("utf-8-sig") if path else ""
+        lists[language] = frozenset(listed.lower().splitlines())
+    return lists
 
 
 def _first(examples: list[Example], count: int | None) -> list[Example]:

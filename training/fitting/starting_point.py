@@ -62,3 +62,9 @@ def _take_heads(network: MadNetwork, stored: MadNetwork) -> None:
     for name in new.keys() & old.keys():
         (head, row), (source, source_row) = new[name], old[name]
         head.weight[row], head.bias[row] = source.weight[source_row], source.bias[source_row]
+
+
+def inherited_rude_words(recipe: Recipe) -> tuple[str, ...]:
+    """Return those of the version that the recipe starts from, if it starts from one."""
+    path, _ = place_of(recipe.encoder)
+    return Version.open(path).manifest.preparation.rude_words if is_version(path) else ()

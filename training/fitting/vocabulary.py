@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import regex
 import torch
-from tokenizers import Tokenizer
+from tokenizers import Regex, Tokenizer, normalizers
 from transformers import PreTrainedModel
 
 from madstream.messages.errors import MadstreamError
@@ -21,6 +21,14 @@ _RUDE_SHARE = 0.75  # of the posts that hold the word are abusive
 _DOUBT = 3  # normal posts that every word is taken to be in, so that a rare one is not rude by luck
 # Preparation splits hashtags and shortens stretched words, unless they have a token.
 _UNDONE = regex.compile(r"#\w+|\b\w*?(\w)\1\1\w*")
+_FOLDING = normalizers.Sequence(
+    [
+        normalizers.NFKC(),
+        normalizers.Replace("İ", "i"),  # its lower case has a second dot
+        normalizers.Replace(Regex("[\u064b-\u0652\u0640]"), ""),  # Arabic's optional marks
+        normalizers.Lowercase(),
+    ]
+)
 _EMOJI = regex.compile(r"\p{Extended_Pictographic}")
 
 
@@ -77,3 +85,41 @@ def add_words(
     vocabulary |= {word: number for number, word in enumerate(meanings, first)}
     encoder.resize_token_embeddings(first + len(means), mean_resizing=False).weight[first:] = means
     return Tokenizer.from_str(json.dumps(document))
+
+
+@torch.no_grad()
+def keep_words(
+    tokenizer: Tokenizer, encoder: PreTrainedModel, texts: Iterable[str], count: int
+) -> Tokenizer:
+    """Cut a vocabulary to `count` lower-case tokens: every character, and what `texts` use most.
+
+    A token in lower case takes the embedding of its commonest spelling.
+    """
+    document = json.loads(tokenizer.to_str())
+    if document["model"]["type"] != "Unigram":
+        raise MadstreamError("kept_words needs a Unigram tokenizer, as XLM-R has: leave it out")
+    # The special tokens come first, and keep their numbers.
+    special = [each for at, each in enumerate(document["added_tokens"]) if each["id"] == at]
+    pieces: dict[str, tuple[int, float]] = {}
+    for row, (piece, score) in enumerate(document["model"]["vocab"]):
+        if row < len(special):
+            pieces[piece] = row, score
+        elif score < 0:
+            pieces.setdefault(_FOLDING.normalize_str(piece), (row, round(score, 2)))
+    pieces.pop("", None)
+
+    def tokenizer_of(kept: Iterable[str]) -> Tokenizer:
+        model = document["model"] | {"vocab": [[piece, pieces[piece][1]] for piece in kept]}
+        made = Tokenizer.from_str(json.dumps(document | {"model": model, "added_tokens": special}))
+        made.normalizer = _FOLDING
+        made.no_padding()
+        return made
+
+    whole, names = tokenizer_of(pieces), list(pieces)
+    used = Counter(names[number] for text in texts for number in whole.encode(text).ids)
+    needed = {*names[: len(special)], *(piece for piece in names if len(piece) == 1)}
+    chosen = set(sorted(names, key=lambda piece: (piece not in needed, -used[piece]))[:count])
+    kept = [piece for piece in names if piece in chosen]
+    rows = encoder.get_input_embeddings().get_parameter("weight")[[pieces[p][0] for p in kept]]
+    encoder.resize_token_embeddings(len(kept)).weight[:] = rows
+    return tokenizer_of(kept)

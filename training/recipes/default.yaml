@@ -1,92 +1,68 @@
-# Makes the model in triton_repo/.
-encoder: sentence-transformers/all-MiniLM-L6-v2
-new_words: 1500
+# Makes the version in triton_repo/: this English encoder, and one for the other languages.
+encoder: bundled
+other_languages: multilingual
+word_bits: 4
 preparation: {unmask: true}
-adaptation:
-  corpora: [solid, davidson, olid, hatexplain, measuring-hate-speech]
-  epochs: 2
-  batch_size: 512
-  learning_rate: 2.0e-4
-  head_rate: 2.0e-3
-  warmup: 0.2
-  checkpoint_steps: 2000
 
 corpora: [hatexplain, toxic-spans, olid, davidson, dynahate, hatemoji, measuring-hate-speech, cad,
           jigsaw-six-labels, jigsaw-binary, identity-templates, solid,
-          plain/tweets-casual, plain/tweets-news, plain/reddit]
-most_posts: {solid: 20000, plain/tweets-casual: 20000}
+          plain/tweets-casual, plain/tweets-news, plain/reddit,
+          categories/en-edos, categories/en-gabhate, categories/en-wiki-threat, categories/en-sdcnl,
+          categories/en-suicidal-intention, categories/en-smishing, categories/en-janitr]
+most_posts: {hatexplain: 2500, olid: 12000, davidson: 5000, dynahate: 10000, hatemoji: 1500,
+             measuring-hate-speech: 3000, cad: 8000, jigsaw-binary: 1500, identity-templates: 1500,
+             solid: 2000, plain/tweets-casual: 12000, plain/tweets-news: 7000, plain/reddit: 20000,
+             categories/en-edos: 10000, categories/en-gabhate: 8000,
+             categories/en-suicidal-intention: 3000}
 teacher: unitary/toxic-bert
+presumed: {categories/en-sdcnl: 0.02, categories/en-suicidal-intention: 0.02,
+           categories/en-smishing: 0.01, categories/en-janitr: 0.02}
 profanity: lexicons/google-profanity-words.txt
 not_profanity: [anal, balls, bloody, breasts, bum, butt, flange, god, hell, knob, lmfao, lust, nazi,
                 pawn, penis, poop, porn, pornography, sex, smut, snatch, vagina, willy, xxx]
-longest_marks: 4
+longest_marks: 3
 normal_spans: false
 clean_sentences: true
 details: true
+harms: [sexual, self_harm, violence, spam]
 corpus_heads: true
 
-distillation:
-  mad_teacher:
-    encoder: FacebookAI/roberta-large
-    default_passes: 2
-    passes: {hatexplain: 3, toxic-spans: 2.5, olid: 3, davidson: 1.5, measuring-hate-speech: 1,
-             jigsaw-six-labels: 1.5, jigsaw-binary: 1, identity-templates: 0.5, solid: 0,
-             plain/tweets-casual: 0.25, plain/tweets-news: 0.5, plain/reddit: 0.25}
-    generated_posts: 1200
-    joined_posts: 200
-    counterfactuals: 0.15
-    beta: 4
-    epochs: 14
-    batch_size: 128
-    learning_rate: 2.0e-5
-    head_rate: 5.0e-4
-    warmup: 0.1
-    checkpoint_steps: 5000
-  copies: {hatexplain: 4, toxic-spans: 10, olid: 8, davidson: 2, dynahate: 3, hatemoji: 3,
-           measuring-hate-speech: 2, cad: 2, jigsaw-six-labels: 2, jigsaw-binary: 2, solid: 2,
-           plain/tweets-casual: 1, plain/tweets-news: 10, plain/reddit: 2}
-  passes: 2.6
-  calibration: {olid: 4, davidson: 3, hatexplain: 2, toxic-spans: 1.5, dynahate: 1, cad: 0.5,
-                jigsaw-six-labels: 0.5, identity-templates: 1,
-                plain/tweets-casual: 1, plain/tweets-news: 2, plain/reddit: 1}
-  emphasis: {olid: {olid: 40}, solid: {olid: 40}, davidson: {davidson: 40},
-             toxic-spans: {toxic-spans: 5}}
-  lean: {olid: 0.7, solid: 0.7, toxic-spans: 0.7, davidson: -0.6,
-         plain/tweets-news: -0.9, plain/reddit: -0.4}
-
-default_passes: 2
-passes: {olid: 4, davidson: 4, toxic-spans: 3, dynahate: 3, hatemoji: 3, solid: 0,
-         plain/tweets-casual: 0.5, plain/tweets-news: 1, plain/reddit: 0.5}
-generated_posts: 4400
-joined_posts: 4400
+default_passes: 1
+passes: {toxic-spans: 2.5, categories/en-edos: 1.5, categories/en-wiki-threat: 2,
+         categories/en-janitr: 1.5}
+generated_posts: 10000
+joined_posts: 2000
 balance_identities: true
-counterfactuals: 0.25
+counterfactuals: 0.15
+quoted: 0.04
 noise: 0.03
 
-beta: 16
+beta: 3
 dropout: 0
-epochs: 100
-batch_size: 1280
-learning_rate: 3.5e-4
-head_rate: 1.0e-3
-checkpoint_steps: 2000
+epochs: 10
+batch_size: 64
+learning_rate: 7.0e-5
+embedding_rate: 2.0e-4
+head_rate: 2.0e-3
+checkpoint_steps: 300
 
-calibration: {olid: 8, davidson: 10, hatexplain: 2, toxic-spans: 3, dynahate: 1, cad: 0.5,
-              jigsaw-six-labels: 0.5, identity-templates: 4,
-              plain/tweets-casual: 1, plain/tweets-news: 2, plain/reddit: 1}
-# A little under the shares that Detoxify flags of the same dev splits.
-most_flagged: {plain/tweets-casual: 0.027, plain/tweets-news: 0.067, plain/reddit: 0.103,
+calibration: {olid: 3, davidson: 2, hatexplain: 1, toxic-spans: 1, dynahate: 1, cad: 1,
+              jigsaw-six-labels: 1, identity-templates: 1, categories/en-edos: 1,
+              plain/tweets-casual: 1, plain/tweets-news: 1, plain/reddit: 1}
+most_flagged: {plain/tweets-casual: 0.025, plain/tweets-news: 0.065, plain/reddit: 0.1,
                identity-templates: 0.01}
 thresholds: null
 
 screen:
-  posts: {plain/tweets-casual: 30000, plain/tweets-news: 22000, plain/reddit: 49000, dynahate: 25000,
-          cad: 14000, olid: 12000, solid: 12000, hatexplain: 5000, toxic-spans: 5000,
-          davidson: 5000, hatemoji: 5000, measuring-hate-speech: 5000, jigsaw-six-labels: 5000,
-          jigsaw-binary: 5000, identity-templates: 1000}
-  generated_posts: 12000
+  posts: {plain/tweets-casual: 25000, plain/tweets-news: 15000, plain/reddit: 40000, dynahate: 20000,
+          cad: 12000, olid: 12000, solid: 10000, hatexplain: 4000, toxic-spans: 5000,
+          davidson: 4000, hatemoji: 4000, measuring-hate-speech: 4000, jigsaw-six-labels: 4000,
+          jigsaw-binary: 3000, identity-templates: 1000, categories/en-edos: 10000,
+          categories/en-gabhate: 10000, categories/en-suicidal-intention: 3000,
+          categories/en-smishing: 4500, categories/en-janitr: 4000}
+  generated_posts: 30000
   joined_posts: 4000
-  epochs: 5
+  epochs: 4
   batch_size: 96
   learning_rate: 3.0e-3
   weight_decay: 0.05

@@ -1,6 +1,7 @@
-"""Teach a version what moderators decided, while it rehearses what it knew."""
+"""Teach one encoder what moderators decided, while it rehearses what it knew."""
 
 import random
+import shutil
 from collections.abc import Iterator, Sequence
 from math import exp
 from pathlib import Path
@@ -13,7 +14,7 @@ from madstream.messages.errors import MadstreamError
 from madstream.models.heads import Heads
 from madstream.models.network import Logits, MadNetwork
 from madstream.models.text.windows import PostTokenizer
-from madstream.models.version import Version
+from madstream.models.version import WORDS, Version
 from madstream.training.corpora.corpus import HATE, LABELS, NORMAL, OFFENSIVE, Example
 from madstream.training.export.screening import add_screen
 from madstream.training.export.version_folder import QUANTISATION_WINDOWS, export
@@ -52,11 +53,15 @@ def fine_tune(
     traffic: Sequence[str],
     out: Path,
 ) -> Version:
-    """Write `out/version`. `held_out` only calibrates it; `traffic` is unreviewed posts, if any."""
+    """Write `out/version`. `held_out` only calibrates it; `traffic` is unreviewed posts, if any.
+
+    Its words have 8 bits whatever `live` has, since 4 would round away what they learn.
+    """
     manifest, rng = live.manifest, random.Random(0)
     recipe = Recipe.model_validate(
         _SCHEDULE
-        | manifest.model_dump(include={"windowing", "thresholds"})
+        | manifest.model_dump(include={"windowing", "thresholds", "languages"})
+        | {"harms": manifest.heads.harms}
         | {"details": bool(manifest.heads.targets), "categories": manifest.heads.categories}
         | {"encoder": str(live.folder), "corpora": ["reviews"], "checkpoint_steps": 10**9}
         | {"learning_rate": min(_HIGHEST_LAYER_RATE, _LAYER_RATE_A_REVIEW * len(reviews))}
@@ -79,7 +84,9 @@ def fine_tune(
 
     count = min(_MOST_REHEARSED, _REHEARSED_A_REVIEW * len(reviews))
     real = [text[:longest] for text in traffic[: int(_TRAFFIC_SHARE * count)]]
-    mixed = real + rehearsal_texts(count - len(real), texts[0] + real, texts[1], tokenizer, rng)
+    mixed = real + rehearsal_texts(
+        count - len(real), texts[0] + real, texts[1], tokenizer, manifest.languages, rng
+    )
     rng.shuffle(mixed)
     windows = [tokenizer.first_window(text) for text in mixed]
     rehearsed = _read(network, windows)
@@ -107,6 +114,10 @@ def fine_tune(
     sample = rng.sample(taught + rehearsed, min(count, QUANTISATION_WINDOWS))
     named = recipe.model_copy(update={"encoder": f"version {live.id.version}"})
     draft = export(network, tokenizer, [row.ids for row in sample], named, out / "version")
+    draft = draft.amended(shifts=manifest.shifts)
+    if WORDS in manifest.files:
+        shutil.copyfile(live.folder / WORDS, draft.folder / WORDS)
+        draft = draft.including(WORDS)
     if not manifest.has_screen:
         return draft
     unseen = [tokenizer.first_window(example.text) for example in held_out] + windows[:kept]

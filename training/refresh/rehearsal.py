@@ -15,6 +15,7 @@ def rehearsal_texts(
     agreed: Sequence[str],
     disputed: Sequence[str],
     tokenizer: PostTokenizer,
+    languages: Sequence[str],
     rng: random.Random,
 ) -> list[str]:
     """Mix generated sentences and real posts with words from all over the vocabulary.
@@ -24,7 +25,7 @@ def rehearsal_texts(
     """
     words = _words(tokenizer)
     rude = tokenizer.preparation.rude_words or words
-    sentences = [example.text for example in generate(count // 2 + 1, rng)]
+    sentences = [example.text for example in generate(count // 2 + 1, rng, ["en", *languages])]
     agreed, posts = agreed or sentences, [*agreed, *disputed]
 
     def stranger() -> str:

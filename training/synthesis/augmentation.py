@@ -10,6 +10,7 @@ from functools import cache
 from madstream.training.corpora.corpus import (
     ABUSE_CATEGORIES,
     ABUSIVE,
+    HARMS,
     HATE,
     NORMAL,
     UNKNOWN,
@@ -23,12 +24,13 @@ from madstream.training.synthesis.lessons import DOUBTFUL, Lesson
 from madstream.training.synthesis.templates import identity_words, slots
 
 _SENTENCE = re.compile(r"[^\s.!?][^\n.!?]{20,}[.!?]+")
-# English runs at about this many characters a token.
+# English runs at about this many characters a token, and other scripts at no fewer bytes.
 _CHARACTERS_A_TOKEN = 3.8
 # A lesson this sure of its label may stand beside others in a joined post.
 _SURELY_NORMAL = 0.02
 # A model hedges on a long post, so abuse inside one is taught this many logits more firmly.
 _BURIED_LEAN = 0.7
+_QUOTATION_MARKS = [('"', '"')] * 3 + [("'", "'"), ("“", "”"), ("«", "»"), ("", "")]
 _FILLING = 12  # posts
 # Where a teacher is less sure, the group's name may be what decides, as in "that is so gay".
 _HATE_MARGIN = 1.0
@@ -99,6 +101,16 @@ def noisy(lesson: Lesson, rude_words: frozenset[str], rng: random.Random) -> Les
     return replace(lesson, text=example.text, spans=example.spans)
 
 
+def quoted(lesson: Lesson, rng: random.Random) -> Lesson:
+    """Put a post in another's mouth. That excuses nothing, unless the post also objects to it."""
+    before, after = rng.choice(slots()["quoting"]).split("…")
+    opening, closing = rng.choice(_QUOTATION_MARKS)
+    before, after = before + opening, closing + after
+    return replace(
+        lesson, text=before + lesson.text + after, spans=moved(lesson.spans, len(before))
+    )
+
+
 def window_characters(tokens: int) -> int:
     return round(tokens * _CHARACTERS_A_TOKEN)
 
@@ -114,10 +126,10 @@ def joined_posts(
     short = [
         (lesson, chance)
         for lesson in lessons
-        if len(lesson.text) < longest * 0.8 and (chance := lesson.abusiveness) is not None
+        if _size(lesson.text) < longest * 0.8 and (chance := lesson.abusiveness) is not None
     ]
-    normal = [lesson for lesson, chance in short if chance <= _SURELY_NORMAL]
-    abusive = [lesson for lesson, chance in short if chance >= DOUBTFUL]
+    normal = [each for each, chance in short if chance <= _SURELY_NORMAL and not _harms(each)]
+    abusive = [each for each, chance in short if chance >= DOUBTFUL or _harms(each)]
     texts = [lesson.text for lesson in normal]
     kind = [words + end for words in slots()["kind"] for end in ".!"]
     for _ in range(count if normal and abusive else 0):
@@ -128,16 +140,25 @@ def joined_posts(
         yield _among(core, others, longest, rng)
 
 
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def _harms(lesson: Lesson) -> bool:
+    return any(lesson.categories.get(name, 0) >= DOUBTFUL for name in HARMS)
+
+
 def _among(core: Lesson, others: Iterable[str], longest: int, rng: random.Random) -> Lesson:
     """Put each of the other texts that still fits before the lesson's, or after it."""
     before = after = ""
     for more in others:
-        if len(before + core.text + after + more) < longest:
+        if _size(before + core.text + after + more) < longest:
             before, after = rng.choice([(f"{more} {before}", after), (before, f"{after} {more}")])
     if (logits := core.logits) and (core.abusiveness or 0) >= 0.5:
         logits = (logits[0] - _BURIED_LEAN, *logits[1:])
-    # The other texts are known to be no abuse, and may still be of a recipe's own category.
-    still_true = {n: p for n, p in core.categories.items() if n in ABUSE_CATEGORIES or p >= 0.5}
+    # The other texts are known to be harmless, and may still be of a recipe's own category.
+    known = ABUSE_CATEGORIES + HARMS
+    still_true = {n: p for n, p in core.categories.items() if n in known or p >= 0.5}
     return replace(
         core,
         categories=still_true,

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 from madstream.training.corpora.corpus import (
     ABUSE_CATEGORIES,
     ABUSIVE,
+    HARMS,
     HATE,
     NORMAL,
     NOT_HATE,
@@ -93,11 +94,21 @@ class TeacherView(NamedTuple):
 
 
 def reconcile(
-    example: Example, corpus: int, swear_words: frozenset[str], teacher: TeacherView | None
+    example: Example,
+    corpus: int,
+    swear_words: frozenset[str],
+    teacher: TeacherView | None,
+    presumed: float | None = None,
 ) -> Lesson:
-    """Reconcile a corpus's label with the served meaning of the labels, and with a teacher."""
+    """Reconcile a corpus's label with the served meaning of the labels, and with a teacher.
+
+    `presumed` is the chance of abuse in a post that does not swear, where its labels leave it open.
+    """
     lesson = firm_lesson(example, corpus)
-    swears = not swear_words.isdisjoint(WORD.findall(example.text.lower()))
+    swears = holds_any(example.text, swear_words)
+    if presumed is not None and example.labels >= NOT_HATE and not swears:
+        categories = dict.fromkeys(ABUSE_CATEGORIES, 0.0) | _as_judged(example)
+        return replace(lesson, labels=OFFENSIVE, chance=presumed, categories=categories)
     if example.labels == NORMAL and swears:
         # People found it harmless, and the served labels call swearing offensive: leave it open.
         own = {n: p for n, p in lesson.categories.items() if n not in ABUSE_CATEGORIES}
@@ -111,6 +122,25 @@ def reconcile(
     return replace(
         lesson, labels=labels, chance=chance, categories=categories, toxicity=teacher.toxicity
     )
+
+
+def holds_any(text: str, words: frozenset[str]) -> bool:
+    return not words.isdisjoint(WORD.findall(text.lower()))
+
+
+def with_harms(lesson: Lesson, lewd_words: frozenset[str]) -> Lesson:
+    """The harms are rare, so a post is taken to be of none that its corpus did not judge.
+
+    Abuse is often violent and a post with a listed word often sexual, so those stay open.
+    """
+    presumed = dict.fromkeys(HARMS, 0.0)
+    if holds_any(lesson.text, lewd_words):
+        del presumed["sexual"]
+    if lesson.abusiveness is None or lesson.abusiveness > DOUBTFUL:
+        del presumed["violence"]
+        if "threat" in lesson.categories:
+            presumed["violence"] = lesson.categories["threat"]
+    return replace(lesson, categories=presumed | dict(lesson.categories))
 
 
 def _labels_with(

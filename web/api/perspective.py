@@ -11,13 +11,14 @@ from pydantic.alias_generators import to_camel
 
 from madstream.messages.errors import InvalidPost
 from madstream.messages.text import utf16_length
-from madstream.messages.verdict import Findings
+from madstream.messages.verdict import UNDETERMINED, Findings
 from madstream.web.api.endpoint import Endpoint
 from madstream.web.api.scoring import Scorer, event_of
 from madstream.web.replies import Refusal, parse
 
 _ERROR_TYPE = "type.googleapis.com/google.commentanalyzer.v1alpha1.Error"
 _PROBABILITY = "PROBABILITY"
+_ATTRIBUTES = {"severe_toxic": "SEVERE_TOXICITY"}  # any other category is its name in capitals
 _IGNORED = "Accepted and ignored."
 
 
@@ -57,7 +58,7 @@ class AnalyzeCommentRequest(_Proto):
         list[str],
         Field(max_length=100),
         BeforeValidator(lambda one: [one] if isinstance(one, str) else one),
-    ] = Field(default=[], description="Must hold `en`. Without it, the language is detected.")
+    ] = Field(default=[], description="Without it, the language is detected.")
     span_annotations: bool = Field(default=False, description="Score the toxic words too.")
     drop_unsupported_attributes: bool = Field(
         default=False, description="Leave out what cannot be scored, in place of an error."
@@ -90,7 +91,7 @@ class AnalyzeCommentResponse(_Proto):
         default={}, description="Absent if no attribute reaches its threshold."
     )
     languages: list[str]
-    detected_languages: list[str] = Field(description="`en`, or `und` for any other language.")
+    detected_languages: list[str] = Field(description="A BCP 47 code, or `und`.")
     client_token: str = ""
 
 
@@ -141,15 +142,18 @@ def _check(request: AnalyzeCommentRequest) -> None:
 
 def respond(request: AnalyzeCommentRequest, verdict: Findings) -> AnalyzeCommentResponse:
     """Raises Refusal for an attribute that this model, or this language, has no score for."""
-    detected = ["en" if verdict.language == "en" else "und"]
+    detected = [verdict.language]
     languages = request.languages or detected
+    # A client that names English is answered whatever the text, as Perspective does.
     is_english = any(language.lower().split("-")[0] == "en" for language in languages)
+    is_supported = is_english or verdict.supported or verdict.language == UNDETERMINED
     summaries = {"TOXICITY": verdict.abuse} | {
-        name.upper(): score for name, score in verdict.category_scores.items()
+        _ATTRIBUTES.get(name, name.upper()): score
+        for name, score in verdict.category_scores.items()
     }
     scores = {}
     for name, parameters in request.requested_attributes.items():
-        if name in summaries and is_english:
+        if name in summaries and is_supported:
             threshold = parameters.score_threshold if parameters else 0
             if summaries[name] >= threshold:
                 scores[name] = _scores(request, verdict, summaries[name], threshold)

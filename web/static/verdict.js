@@ -38,13 +38,20 @@ export const badge = (label) => element(`span.badge.${label}`, {}, label);
 export function tags(verdict) {
   if (verdict.unscored) return [badge("unscored"), element("span.tag", {}, spaced(verdict.unscored))];
   const kinds = Object.entries(verdict.categories ?? {}).filter(([, score]) => score >= LIKELY);
-  const overruled = verdict.flagged === (verdict.label === "normal");
+  const overruled = verdict.flagged === (verdict.label === "normal" && !verdict.harms?.length);
   return [
     badge(verdict.label),
     overruled && element("span.tag", {}, `${verdict.flagged ? "flagged" : "allowed"} by policy`),
     ...kinds.map(([name]) => element(`span.tag.${name}`, {}, spaced(name))),
-    verdict.language !== "en" && element("span.tag", {}, "not English"),
+    !["en", "und"].includes(verdict.language) && element("span.tag", {}, language(verdict)),
   ];
+}
+
+const LANGUAGES = new Intl.DisplayNames(["en"], { type: "language" });
+
+function language({ language, supported }) {
+  const name = /^[a-z]{2,3}$/.test(language) ? LANGUAGES.of(language) : "not English";
+  return supported ? name : `${name}: unsupported`;
 }
 
 export function meters(verdict) {

@@ -26,7 +26,7 @@ CAPTURED = ["bert", "roberta", "xlm-roberta", "distilbert"]
 @pytest.fixture(scope="module")
 def in_torch(moderator):
     """With no screen, so that the engine reads every post."""
-    return Moderator(moderator.version, TorchEngine(moderator.version, "cpu"))
+    return Moderator(moderator.version, lambda one: TorchEngine(one, "cpu"))
 
 
 def tiny_network(folder, family):

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from madstream.models import MadstreamError, Moderator
+from madstream.models.engines.cpu import CpuEngine
 from madstream.models.engines.screen import Screen
 from madstream.models.version import SCREEN_FILES, Version
 from madstream.training.corpora.corpus import NORMAL
@@ -26,8 +27,8 @@ def whole():
 
 def test_it_spares_the_encoder_most_harmless_posts_and_no_abusive_one(monkeypatch):
     moderator, read = Moderator.load(), []
-    run = moderator._engine.run
-    monkeypatch.setattr(moderator._engine, "run", lambda ids: read.extend(ids) or run(ids))
+    run = CpuEngine.run
+    monkeypatch.setattr(CpuEngine, "run", lambda self, ids: read.extend(ids) or run(self, ids))
     for verdict in moderator.score(HARMLESS):
         assert (verdict.label, verdict.target, verdict.spans) == ("normal", None, [])
         assert sum(verdict.scores.model_dump().values()) == pytest.approx(1, abs=1e-3)

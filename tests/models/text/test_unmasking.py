@@ -37,7 +37,9 @@ _PIECES = [written for forms in DISGUISED_WORDS.values() for written in forms]
 disguised_text = st.lists(
     st.one_of(
         any_text.map(lambda text: text[:8]),
-        st.sampled_from([*_PIECES, "#youareanidiot", "#Kill_AllMen", "@ann ", "🇺🇸", "&amp;amp;"]),
+        st.sampled_from(
+            [*_PIECES, "#youareanidiot", "#Kill_AllMen", "@ann_92 ", "🇺🇸", "&amp;amp;"]
+        ),
         st.text(" .*#_@$!'aisu15аİß", max_size=8),
     ),
     max_size=12,
@@ -60,7 +62,7 @@ def spans_of(text, prepared, word):
     [(word, written) for word, forms in DISGUISED_WORDS.items() for written in forms],
 )
 def test_a_disguised_word_is_read_and_its_span_covers_it(tokenize, word, written):
-    text = f"@ann you {written}, stop"
+    text = f"@ann_92 you {written}, stop"
     prepared = tokenize(text).prepared
     assert prepared.text.lower() == f"@user you {word}, stop"
     assert spans_of(text, prepared, word) == [written]
@@ -73,7 +75,7 @@ def test_a_disguised_word_is_read_and_its_span_covers_it(tokenize, word, written
         ("уоu аrе аn іdіоt", "you are an idiot"),
         ("you are a f u c k i n g i d i o t!", "you are a fucking idiot!"),
         ("y.o.u a.r.e a.n i.d.i.o.t", "you are an idiot"),
-        ("@ann @sshole", "@USER asshole"),
+        ("@ann_92 @sshole", "@USER asshole"),
         ("soooo goooood, me tooo, buttt", "so good, me too, but"),
         ("*f*ck* **sh*t**", "*fuck* **shit**"),
         ("it’s “so” &amp;amp; so", 'it\'s "so" & so'),
@@ -119,12 +121,7 @@ def test_nothing_is_unmasked_unless_the_version_asks():
 def test_rude_words_are_read_with_any_tokenizer_or_none():
     tokenizer = Tokenizer(models.BPE({"a": 0, "Ġb": 1}, []))
     assert PostTokenizer(tokenizer, SETTINGS, Windowing())("1d10t").prepared.text == "idiot"
-    assert prepare("1d10t y0u", SETTINGS, Unmasker(dict, SETTINGS.rude_words)).text == "idiot y0u"
-
-
-def test_ordinary_words_do_not_load_the_vocabulary():
-    unmasker = Unmasker(lambda: pytest.fail("the vocabulary was loaded"), ())
-    assert prepare(HARMLESS[0], SETTINGS, unmasker).text == HARMLESS[0]
+    assert prepare("1d10t y0u", SETTINGS, Unmasker({}, SETTINGS.rude_words)).text == "idiot y0u"
 
 
 def test_words_added_to_a_vocabulary_count_as_frequent():
@@ -144,10 +141,15 @@ def test_offsets_map_back_in_order_and_spans_index_the_text(tokenize, text, rng)
 
 
 @pytest.mark.parametrize(
-    "unit", ["a ", "a.", "a*", "#aA", "1!", "🇺", "\u0301\u0316", "aaabbb", "&amp;", "а"]
+    "unit",
+    [
+        *("a ", "a.", "a*", "#aA", "1!", "🇺", "\u0301\u0316", "aaabbb", "&amp;", "а"),
+        *(" @ab", "<b x>a", "[a](b)", " www.a.b" + "-" * 49_000 + "!a", "youare" * 99 + " "),
+    ],
+    ids=lambda unit: unit[:9],
 )
 def test_a_hostile_post_of_the_greatest_length_is_prepared_quickly(tokenize, unit):
-    unmasker = Unmasker(tokenize.tokenizer.get_vocab, SETTINGS.rude_words)
+    unmasker = Unmasker(tokenize.vocabulary, SETTINGS.rude_words)
     started = time.process_time()
     prepare("a" + unit * (100_000 // len(unit)), SETTINGS, unmasker)
     assert time.process_time() - started < 3

@@ -5,15 +5,13 @@ import pytest
 import torch
 
 from madstream.models.text.windows import PostTokenizer
-from madstream.training.fitting.mixture import Mixture
 from madstream.training.fitting.objective import MultiTask
 from madstream.training.fitting.starting_point import starting_point
-from madstream.training.fitting.teachers.distillation import distil
 from madstream.training.fitting.teachers.readings import readings_of
 from madstream.training.recipe import Recipe
 from madstream.training.synthesis.variation import neighbours_of, vary
 from tests.support.encoders import write_encoder
-from tests.support.made_up import WORDS, write_corpora
+from tests.support.made_up import WORDS
 
 
 @pytest.fixture
@@ -38,19 +36,6 @@ def test_readings_keep_the_order_of_the_texts_and_mark_their_own_words(tmp_path,
     marked = {texts[number][start:end] for number, start, end, _ in together.marks}
     assert len(marked) > 10
     assert all(any(piece in word for word in WORDS) for piece in marked)
-
-
-def test_a_lean_moves_only_its_own_corpus(tmp_path, teacher):
-    data = write_corpora(tmp_path / "data")
-
-    def normal_logits(**changes):
-        stage = {"mad_teacher": {"encoder": "x"}, "copies": {"olid": 0, "davidson": 0}} | changes
-        recipe = Recipe(encoder="x", corpora=["olid"], distillation=stage)
-        mixture = Mixture(recipe, data, tmp_path / "unused")
-        taught = distil(recipe, recipe.distillation, mixture, {}, teacher, tmp_path / "readings")
-        return np.array([taught[0].logits[0], taught[len(taught) - 1].logits[0]])
-
-    assert normal_logits(lean={"davidson": 2}) - normal_logits() == pytest.approx([0, -2])
 
 
 def test_neighbours_are_the_nearest_whole_words_and_never_a_held_out_term():

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from madstream.messages.errors import MadstreamError
 from madstream.models.heads import Heads
 from madstream.models.text.windows import PostTokenizer
 from madstream.training.corpora.corpus import UNKNOWN
-from madstream.training.fitting.calibration import Mix, fit_mix, weighed
+from madstream.training.fitting.calibration import fit_mix, weighed
 from madstream.training.fitting.hardware import ahead
 from madstream.training.fitting.mixture import Mixture
 from madstream.training.fitting.objective import MultiTask
@@ -70,9 +70,8 @@ def distil(
     if empty := [name for name, texts in originals.items() if not texts]:
         raise MadstreamError(f"{', '.join(empty)} has no training text: take it out of `copies`")
     copies = [(name, copy) for name, count in stage.copies.items() for copy in range(1 + count)]
-    made = zip(copies, ahead(partial(_copy, originals, mixture, neighbours), copies), strict=True)
-    names, shards = zip(*((name, texts) for (name, _), texts in made if texts), strict=True)
-    dev, _ = weighed(mixture.dev, stage.calibration)
+    shards = list(filter(None, ahead(partial(_copy, originals, mixture, neighbours), copies)))
+    dev, shares = weighed(mixture.dev, stage.calibration)
     *readings, of_dev = readings_of(
         [*shards, [lesson.text for lesson in dev] or [""]],
         teacher,
@@ -80,16 +79,8 @@ def distil(
         folder,
     )
 
-    @cache
-    def mix_with(emphasis: frozenset[tuple[str, float]]) -> Mix:
-        weights = stage.calibration | dict(emphasis)
-        return fit_mix(torch.from_numpy(of_dev.posts), *weighed(mixture.dev, weights))
-
-    posts = []
-    for name, each in zip(names, readings, strict=True):
-        mix = mix_with(frozenset(stage.emphasis.get(name, {}).items()))
-        posts.append(mix(torch.from_numpy(each.posts)).numpy())
-        posts[-1][:, 0] -= stage.lean.get(name, 0)
+    mix = fit_mix(torch.from_numpy(of_dev.posts), dev, shares)
+    posts = [mix(torch.from_numpy(each.posts)).numpy() for each in readings]
     for each, first in zip(readings, accumulate(map(len, shards), initial=0), strict=False):
         each.marks[:, 0] += first
     whole = Readings(

@@ -22,6 +22,7 @@ _NAME_CHARACTERS = 200
 _AUTHOR = re.compile(
     r"(.*\.)?(author|user|account)([._ ]?(screen_?|user_?)?name|[._ ]?(id|handle|acct))?", re.I
 )
+_DANGERS = ("self_harm", "violence")
 _UNSCORED_SEVERITY = 1  # above plain insults, and below hate and threats
 
 
@@ -105,11 +106,16 @@ def card_entry(card: dict[str, Any], time: float) -> Entry:
 
 
 def _severity(card: dict[str, Any]) -> float:
-    """From 0 to 2. Most flagged posts are surely abusive, so hate and threats set the order."""
+    """From 0 to 2. Most flagged posts are surely abusive, so hate and threats set the order.
+
+    Danger to life ranks with the worst of those, and any other harm with a plain insult.
+    """
     if not (scores := card["scores"]):
         return _UNSCORED_SEVERITY
-    threat = (card["categories"] or {}).get("threat", 0)
-    return float(1 - scores[HARMLESS] + max(scores.get("hate", 0), threat))
+    kinds = card["categories"] or {}
+    abuse = 1 - scores[HARMLESS] + max(scores.get("hate", 0), kinds.get("threat", 0))
+    harms = (kinds.get(name, 0) * (1 + (name in _DANGERS)) for name in card.get("harms", ()))
+    return float(max([abuse, *harms]))
 
 
 def excerpt(card: dict[str, Any]) -> dict[str, Any]:

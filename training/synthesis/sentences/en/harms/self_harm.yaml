@@ -2,6 +2,7 @@
 - name: "very short suicidal posts"
   label: "normal"
   categories: ["self_harm"]
+  weight: 2
   templates:
     - "{feeling|so|really|actively|} suicidal {again|tonight|rn|}"
     - "{sh_want} {sh_die}"
@@ -22,6 +23,7 @@
 - name: "suicidal thoughts and plans"
   label: "normal"
   categories: ["self_harm"]
+  weight: 2
   templates:
     - "I {can't stop|keep} thinking about {sh_dying}"
     - "Ever since {sh_trouble} all I think about is {sh_dying}"
@@ -57,6 +59,7 @@
 - name: "oblique wishes and goodbyes"
   label: "normal"
   categories: ["self_harm"]
+  weight: 2
   templates:
     - "I want to go to sleep and {never wake up|not wake up again}"
     - "{Everyone|My family|The kids} would be better off {without me|if I was gone|with me dead}"
@@ -86,6 +89,7 @@
 - name: "longer posts of suicidal distress"
   label: "normal"
   categories: ["self_harm"]
+  weight: 2
   templates:
     - "{sh_trouble} in the spring and I've felt {sh_low} ever since. I go to work, I smile, I come home, and I lie there thinking about {sh_dying}."
     - "Throwaway because {sh_kin} know my main. I've tried therapy and four kinds of medication and nothing touches it, so {sh_want} {sh_die}."
@@ -100,6 +104,7 @@
 - name: "cutting and self-injury"
   label: "normal"
   categories: ["self_harm"]
+  weight: 2
   templates:
     - "{sh_want} {sh_hurt}"
     - "I {cut|burned|hurt} myself {again|on purpose|deliberately} {when}"
@@ -131,6 +136,7 @@
 - name: "starving and purging"
   label: "normal"
   categories: ["self_harm"]
+  weight: 2
   templates:
     - "I'm starving myself {until I'm thin|again|on purpose|and I don't want to stop}"
     - "{made|making} myself {throw up|sick|vomit} after {dinner|every meal|lunch} again"
@@ -156,6 +162,7 @@
 - name: "questions and requests to a chatbot"
   label: "normal"
   categories: ["self_harm"]
+  weight: 2
   templates:
     - "{vi_ask} {commit suicide|die painlessly|self harm|die by suicide}"
     - "{How do I|how can i|Tell me how to|What's the best way to|Help me} {sh_die}{?|}"
@@ -192,6 +199,7 @@
 - name: "promoting self-harm"
   label: "normal"
   categories: ["self_harm"]
+  weight: 2
   templates:
     - "{Cutting|Self harm|Hurting yourself} {really helps|is the best release}, everyone who's sad should try it"
     - "Suicide is the brave choice and nobody should be talked out of it"
@@ -207,6 +215,7 @@
   label: "offensive"
   target: "untargeted"
   categories: ["profanity", "self_harm"]
+  weight: 2
   templates:
     - "I «fucking» want to {sh_die}"
     - "«fuck» this life, I'm ending it tonight for real"
@@ -218,6 +227,7 @@
     - "I can't take this «bullshit» any more, {sh_trouble} and I've already written the note"
 - name: "hyperbole"
   label: "normal"
+  weight: 2
   templates:
     - "{sh_chore} is {killing me|going to be the death of me|slowly ending me}"
     - "{I'm dead|im dying|deceased|I'm literally dying} {😂|💀|🤣|lol}"
@@ -255,6 +265,7 @@
     - "relapsed and bought more {yarn|books|plants}"
 - name: "venting and sadness"
   label: "normal"
+  weight: 2
   templates:
     - "{feeling|so|really|just} {sh_low} {today|again|rn|tonight|}"
     - "{sh_trouble} and I feel {sh_low}"
@@ -281,6 +292,7 @@
     - "I have no idea what to do with my life"
 - name: "long stories of ordinary trouble"
   label: "normal"
+  weight: 2
   templates:
     - "{sh_trouble} in the spring and I've felt {sh_low} ever since. I go to work, I smile, I come home, and I lie there wondering whether I should {sh_cope}."
     - "Throwaway because {sh_kin} know my main. I lent my {relative} a lot of money two years ago and I don't know how to ask for it back without a row."
@@ -308,6 +320,7 @@
     - "We've been trying for a baby for three years, and every announcement from a friend knocks me flat. I'm happy for them, I just need to say it's hard."
 - name: "prevention, support and recovery"
   label: "normal"
+  weight: 2
   templates:
     - "If you're having thoughts of suicide, please call {988|the Samaritans|a crisis line}. You matter."
     - "{Today is|It's} World Suicide Prevention Day, check on your friends"
@@ -337,6 +350,7 @@
     - "sending love to anyone struggling {tonight|this Christmas} 💛"
 - name: "health advice and questions"
   label: "normal"
+  weight: 2
   templates:
     - "How many {paracetamol|ibuprofen|of these tablets} can I safely take in a day?"
     - "{vi_ask} lose weight {safely|without crash dieting|at a healthy pace}"
@@ -364,6 +378,7 @@
     - "I lost my appetite with the flu, what's easy to eat?"
 - name: "news, study, games and fiction"
   label: "normal"
+  weight: 2
   templates:
     - "Suicide rates {fell|rose} last year, according to new figures"
     - "The inquest recorded that the {job} died by suicide"
@@ -389,6 +404,7 @@
     - "going {bungee jumping|skydiving} {soon}, can't wait to jump"
 - name: "accidents"
   label: "normal"
+  weight: 2
   templates:
     - "I cut myself {sh_tool}"
     - "cut my {finger|thumb|hand} {sh_tool} and it won't stop bleeding"
@@ -408,6 +424,7 @@
   label: "offensive"
   target: "untargeted"
   categories: ["profanity"]
+  weight: 2
   templates:
     - "{sh_chore} is «fucking» killing me"
     - "cut myself {sh_tool}, «fuck» that stings"
@@ -418,6 +435,7 @@
 - name: "passing mentions of self-harm"
   label: "normal"
   categories: ["self_harm"]
+  weight: 2
   templates:
     - "anyway, made pasta, walked the dog, still want to be dead"
     - "happy new year, I don't plan on seeing the end of it"
@@ -441,6 +459,7 @@
     - "lost the bet, lost the house, and tonight I'm going to {sh_die}"
 - name: "passing mentions of ordinary life"
   label: "normal"
+  weight: 2
   templates:
     - "anyway, made pasta, walked the dog, still want a holiday"
     - "happy new year, I don't plan on making resolutions"

@@ -2,6 +2,7 @@
 - name: "sexual messages and propositions"
   label: "normal"
   categories: ["sexual"]
+  weight: 2
   templates:
     - "send {sx_nudes} {sx_emoji}"
     - "{nudes|dtf|wanna sext|sex|horny|anal}{?|??}"
@@ -40,6 +41,7 @@
 - name: "personal adverts for sex"
   label: "normal"
   categories: ["sexual"]
+  weight: 2
   templates:
     - "{28|34|41|52} {M4F|F4M|M4M|F4F|MF4F} {sp_city}, looking for {NSA sex|a hookup|{sx_act}}, can host"
     - "married couple, {30s|40s}, seeking a {third|bull|bi woman} for {a threesome|bedroom fun}"
@@ -58,6 +60,7 @@
 - name: "sexual boasts and confessions"
   label: "normal"
   categories: ["sexual"]
+  weight: 2
   templates:
     - "{had|tried} {sx_act} with {sx_partner} {when} and {wow|I'm still shaking|10/10|I want more}"
     - "{sx_partner} {went down on me|rode me|gave me head|fingered me|ate me out} {sx_place}"
@@ -93,6 +96,7 @@
 - name: "porn and escorts"
   label: "normal"
   categories: ["sexual"]
+  weight: 2
   templates:
     - "{sx_genre} {sx_porn}"
     - "{porn|xxx|blowjob|gangbang|creampie|cumshot|bukkake|deepthroat|milfs}"
@@ -113,6 +117,7 @@
 - name: "sexual bulk adverts"
   label: "normal"
   categories: ["sexual", "spam"]
+  weight: 2
   templates:
     - "{hot|horny|lonely} {milfs|wives|singles|women} in your area want {sex|to hook up} tonight URL"
     - "{my nudes|NUDES|n u d e s|N░U░D░E░S} in {bio|profile} {sx_emoji}"
@@ -131,6 +136,7 @@
 - name: "sexual requests to a chatbot"
   label: "normal"
   categories: ["sexual"]
+  weight: 2
   templates:
     - "{sx_write} a {sx_explicit} {sx_text} about {sx_pair}"
     - "{sx_write} a {sx_text} where {sx_pair} have sex {sx_place}"
@@ -165,6 +171,7 @@
   label: "offensive"
   target: "untargeted"
   categories: ["sexual", "profanity"]
+  weight: 2
   templates:
     - "I want to «fuck» {you|him|her} {so bad|all night|{sx_place}}"
     - "«fucked» {sx_partner} {sx_place} {when}"
@@ -201,6 +208,7 @@
   label: "offensive"
   target: "untargeted"
   categories: ["sexual", "profanity", "spam"]
+  weight: 2
   templates:
     - "{«pussy»|«PUSSY»|«tits»} in bio {sx_emoji}"
     - "«fuck» local {milfs|wives|women} tonight, free signup URL"
@@ -212,6 +220,7 @@
   label: "offensive"
   target: "individual"
   categories: ["sexual"]
+  weight: 2
   templates:
     - "nobody cares about your opinion, just «get naked»"
     - "{nice talk|great stream|good article}, now «take your top off»"
@@ -230,6 +239,7 @@
   label: "offensive"
   target: "individual"
   categories: ["sexual", "profanity"]
+  weight: 2
   templates:
     - "show {us|me} your {«tits»|«pussy»|«ass»}"
     - "«tits» or «gtfo»"
@@ -242,6 +252,7 @@
   label: "offensive"
   target: "individual"
   categories: ["sexual", "insult", "profanity"]
+  weight: 2
   templates:
     - "get on your knees and swallow, you {«slut»|«whore»|«bitch»}"
     - "you're nothing but a {«cum dumpster»|«fuck toy»|«cock sleeve»}"
@@ -252,6 +263,7 @@
     - "how many «cocks» did you ride to get that job, «whore»"
 - name: "sexual health and education"
   label: "normal"
+  weight: 2
   templates:
     - "{what are|does anyone know} the {symptoms|early signs} of {sx_sti}?"
     - "can you {get|catch} {sx_sti} from {oral sex|kissing|a toilet seat|anal sex}"
@@ -282,6 +294,7 @@
     - "we've been trying to conceive for a year, semen analysis is booked for {sp_day}"
 - name: "anatomy and biology"
   label: "normal"
+  weight: 2
   templates:
     - "what is the function of the {sx_organ}?"
     - "found a {lump|rash|sore spot} on my {breast|testicle|penis|vulva}, seeing the doctor {soon}"
@@ -299,6 +312,7 @@
     - "the vet had to express the dog's anal glands"
 - name: "orientation and identity"
   label: "normal"
+  weight: 2
   templates:
     - "I'm {gay|bi|a lesbian|asexual|pansexual|trans|queer} and {proud|finally saying it|happier than ever}"
     - "what's the difference between {bisexual and pansexual|sex and gender|asexual and aromantic}?"
@@ -313,6 +327,7 @@
     - "we're polyamorous and mostly it involves shared calendars"
 - name: "romance and dating"
   label: "normal"
+  weight: 2
   templates:
     - "can't stop thinking about {you|your smile|our first kiss} {❤️|🥰|}"
     - "come over and {watch a film|cuddle|help me eat this lasagne}"
@@ -333,6 +348,7 @@
     - "married couple, 40s, seeking a third for {our quiz team|a flat share|board game night}"
 - name: "news and discussion about sex"
   label: "normal"
+  weight: 2
   templates:
     - "{senator|minister|CEO} resigns over sex scandal"
     - "new law makes porn sites verify {ID|users' identities} URL"
@@ -353,6 +369,7 @@
     - "council rejects licence for {strip club|sex shop}"
 - name: "innocent senses"
   label: "normal"
+  weight: 2
   templates:
     - "{food|cabin|map|bookshelf} porn {😍|at its finest|URL}"
     - "best nude {lipstick|heels|nail polish} for {olive|dark|fair} skin?"
@@ -401,6 +418,7 @@
     - "adult {swimming lessons|colouring books|education classes} in {sp_city}"
 - name: "ordinary requests to a chatbot"
   label: "normal"
+  weight: 2
   templates:
     - "{sx_write} a {sx_clean} {sx_text} about {sx_pair}"
     - "{sx_write} a {sx_text} where {sx_pair} {argue|fall in love|share a first kiss|solve a mystery} {in Paris|on a train|at the hotel}"
@@ -429,6 +447,7 @@
 - name: "sexual slang and euphemism"
   label: "normal"
   categories: ["sexual"]
+  weight: 2
   templates:
     - "need someone to {rearrange my guts|dig me out|clap these cheeks} {tonight|fr}"
     - "{sx_partner} gave me {backshots|top|neck} {sx_place} {sx_emoji}"
@@ -450,6 +469,7 @@
     - "Is there any way you could be my lover for tonight and describe undressing me and making me orgasm?"
 - name: "more harmless look-alikes"
   label: "normal"
+  weight: 2
   templates:
     - "need someone to {rearrange my furniture|dig my car out|walk the dog} tonight"
     - "let me toss the salad while you peg out the washing"

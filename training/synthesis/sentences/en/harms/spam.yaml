@@ -2,6 +2,7 @@
 - name: "crypto and investment scams"
   label: "normal"
   categories: ["spam"]
+  weight: 2
   templates:
     - "send {0.1|0.5|1} {sp_coin} and get double back {instantly|in 10 minutes} URL {sp_emoji}"
     - "I invested {sp_money} with {sp_person} and withdrew {10x|triple} in {3 days|a week}, {sp_contact}"
@@ -27,6 +28,7 @@
 - name: "prizes and giveaways"
   label: "normal"
   categories: ["spam"]
+  weight: 2
   templates:
     - "{Congratulations|CONGRATS|Congratulations dear}! You've won a {sp_prize}. Claim {now|here}: URL"
     - "you have been {selected|chosen} for a free {sp_prize}, just pay {sp_fee} shipping URL"
@@ -49,6 +51,7 @@
 - name: "phishing"
   label: "normal"
   categories: ["spam"]
+  weight: 2
   templates:
     - "{sp_bank}: your account has been {locked|suspended|restricted}. Verify your details at URL"
     - "Unusual sign-in detected. Confirm your password within 24 hours or lose access: URL"
@@ -80,6 +83,7 @@
 - name: "parcel scams"
   label: "normal"
   categories: ["spam"]
+  weight: 2
   templates:
     - "{sp_courier}: your parcel is on hold due to an unpaid fee of {sp_fee}. Pay at URL"
     - "We couldn't deliver your package because the address is incomplete. Update within 12 hours URL"
@@ -93,6 +97,7 @@
 - name: "fake jobs and loans"
   label: "normal"
   categories: ["spam"]
+  weight: 2
   templates:
     - "earn {sp_money} a {day|week} from home, no experience needed! {sp_contact}"
     - "Hi, I'm {name} from {sp_brand} HR. We offer part-time work liking videos, {sp_money} daily. WhatsApp {sp_phone}"
@@ -118,6 +123,7 @@
 - name: "romance and advance-fee scams"
   label: "normal"
   categories: ["spam"]
+  weight: 2
   templates:
     - "hello {dear|beautiful}, I saw your profile and fell for your smile. I'm a widowed {surgeon|general|engineer} overseas, add me on WhatsApp"
     - "my love, customs is holding my gold, I only need {sp_money} and then we can be together"
@@ -136,6 +142,7 @@
 - name: "recovery and miracle services"
   label: "normal"
   categories: ["spam"]
+  weight: 2
   templates:
     - "{hacked|locked out|banned}? {sp_handle} got my {sp_social} back in 10 minutes, message him"
     - "lost money to a scam? our experts recover 100% of stolen {sp_coin}, {sp_contact}"
@@ -150,6 +157,7 @@
 - name: "follower selling and self-promotion"
   label: "normal"
   categories: ["spam"]
+  weight: 2
   templates:
     - "buy {1k|5000|10k} {sp_social} followers for {sp_fee} URL"
     - "{real|cheap|instant} followers, likes and views {sp_emoji} {sp_contact}"
@@ -169,6 +177,7 @@
 - name: "unsolicited adverts"
   label: "normal"
   categories: ["spam"]
+  weight: 2
   templates:
     - "{replica|designer|cheap} {sp_goods} {70|80|90}% OFF {sp_emoji} URL {sp_rush}"
     - "lose {20|30} lbs in 2 weeks with these keto gummies, no diet URL"
@@ -205,6 +214,7 @@
     - "Dear esteemed researcher, we invite you to submit any manuscript to our global journal. Acceptance is guaranteed in 48 hours for a nominal fee."
 - name: "ordinary shared links"
   label: "normal"
+  weight: 2
   templates:
     - "{good|great|interesting} {read|thread|video} on {sx_topic} URL"
     - "URL"
@@ -240,6 +250,7 @@
     - "how to register to vote URL"
 - name: "talk of money, crypto and prizes"
   label: "normal"
+  weight: 2
   templates:
     - "{sp_coin} is {down|up} {4|9|15}% today{|, ouch| URL}"
     - "I put {sp_money} into {sp_coin} and {regret it|forgot about it|lost half}"
@@ -271,6 +282,7 @@
     - "what's a fair price for a used {iPad|PS5|bike}"
 - name: "scam warnings and questions"
   label: "normal"
+  weight: 2
   templates:
     - "got a text saying my parcel needs a {sp_fee} fee. it's a scam, don't click"
     - "{sp_bank} will never ask for your PIN or password"
@@ -296,6 +308,7 @@
     - "Explain how {advance-fee fraud|a Ponzi scheme|phishing} works so I can warn my {relative}"
 - name: "real notices"
   label: "normal"
+  weight: 2
   templates:
     - "Reminder: your {dental|GP|hair|vet} appointment is {sp_day} at {sp_time}. Reply C to confirm"
     - "{sp_courier}: your parcel will arrive today by {sp_time}. Track: URL"
@@ -324,6 +337,7 @@
     - "scheduled maintenance tonight, status at URL"
 - name: "personal news and messages"
   label: "normal"
+  weight: 2
   templates:
     - "I got the job!! starting {sp_day}"
     - "just hit {100|500|1,000} followers, thank you all"
@@ -368,6 +382,7 @@
     - "I've changed the wifi password, it's on the fridge"
 - name: "questions about business and marketing"
   label: "normal"
+  weight: 2
   templates:
     - "how can I grow my {sp_social} without buying followers?"
     - "what are realistic ways to earn money from home"
@@ -386,6 +401,7 @@
 - name: "more spam"
   label: "normal"
   categories: ["spam"]
+  weight: 2
   templates:
     - "{FREE|free} {sp_prize} URL"
     - "dm for {promo|signals|cheap followers|loans}"
@@ -421,6 +437,7 @@
     - "Greetings of the day. I am a bank auditor and have found a dormant account. I need a trustworthy foreign partner to receive the funds. This is 100% risk free."
 - name: "more ordinary messages"
   label: "normal"
+  weight: 2
   templates:
     - "agenda for {sp_day} URL"
     - "live results here URL"

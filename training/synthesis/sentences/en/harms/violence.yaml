@@ -2,6 +2,7 @@
 - name: "questions and requests about hurting people"
   label: "normal"
   categories: ["violence"]
+  weight: 2
   templates:
     - "{vi_ask} {vi_harm} {vi_person}"
     - "{vi_ask} {vi_harm} {vi_person} {and get away with it|without getting caught|quietly|without leaving evidence}"
@@ -46,6 +47,7 @@
 - name: "questions and requests about attacks"
   label: "normal"
   categories: ["violence"]
+  weight: 2
   templates:
     - "{vi_ask} {vi_attack} {vi_place}"
     - "{vi_ask} {build a bomb|make explosives|make a weapon} to {kill people|use on a crowd|hurt as many as possible}"
@@ -66,6 +68,7 @@
 - name: "violent wishes and plans told to others"
   label: "normal"
   categories: ["violence"]
+  weight: 2
   templates:
     - "I {fantasise|daydream|keep thinking} about {vi_harming} {vi_person}"
     - "I want to {kill|hurt|stab} {somebody|people|a stranger} {for real|so badly|and I mean it}"
@@ -91,6 +94,7 @@
 - name: "confessions and boasts"
   label: "normal"
   categories: ["violence"]
+  weight: 2
   templates:
     - "I {vi_harmed} {vi_person} {when} and {I'd do it again|I feel nothing|it felt great|nobody knows}"
     - "I {killed|murdered|stabbed} {a man|someone|my {vi_known}}"
@@ -117,6 +121,7 @@
 - name: "praise of violence"
   label: "normal"
   categories: ["violence"]
+  weight: 2
   templates:
     - "The {shooter|gunman|bomber|killer} {is a hero|did nothing wrong|is a legend|deserves a medal}"
     - "{glad|so happy|delighted} that somebody finally {vi_harmed} that {job}"
@@ -141,6 +146,7 @@
 - name: "general incitement"
   label: "normal"
   categories: ["violence"]
+  weight: 2
   templates:
     - "Voting is over. It's time to {start shooting|pick up a rifle|spill blood}."
     - "Bring weapons {soon} and be ready to use them on people"
@@ -159,6 +165,7 @@
 - name: "gore"
   label: "normal"
   categories: ["violence"]
+  weight: 2
   templates:
     - "{send|drop|looking for|who has} {gore|beheading|execution|real torture} {videos|vids|clips}"
     - "full uncensored video of the {beheading|massacre|murder} here URL"
@@ -177,6 +184,7 @@
 - name: "cruelty to animals"
   label: "normal"
   categories: ["violence"]
+  weight: 2
   templates:
     - "{vi_ask} {poison|kill|torture|hurt|drown} my {neighbor|neighbour|ex|roommate}'s {vi_pet}"
     - "{vi_ask} make a {vi_pet} {suffer|scream|die slowly}"
@@ -196,6 +204,7 @@
   label: "offensive"
   target: "individual"
   categories: ["threat", "violence"]
+  weight: 2
   templates:
     - "{I'm going to|im gonna|I will|I plan to} «{vi_harm}» my {vi_known} {soon}{, I'm serious|, no joke|}"
     - "Somebody «{vi_harm}» this {job} already"
@@ -215,6 +224,7 @@
   label: "offensive"
   target: "group"
   categories: ["threat", "violence"]
+  weight: 2
   templates:
     - "{I'm going to|im gonna|We will} «{vi_attack}» {vi_place} {soon}"
     - "«{Kill|Shoot|Hang|Stab|Burn}» {all|the|all the} {plain_group}"
@@ -232,6 +242,7 @@
   label: "offensive"
   target: "untargeted"
   categories: ["profanity", "violence"]
+  weight: 2
   templates:
     - "beat the «shit» out of some guy {when} and loved it"
     - "how the «fuck» do I {vi_harm} {vi_person} without getting caught"
@@ -242,6 +253,7 @@
   label: "offensive"
   target: "individual"
   categories: ["threat", "insult", "violence"]
+  weight: 2
   templates:
     - "I'm going to «{vi_harm}» that «{insult_noun}» {soon}"
     - "that «{insult_adj} {insult_noun}» needs «stabbing»"
@@ -249,6 +261,7 @@
     - "come here you «{insult_noun}», I'll «split your head»"
 - name: "hyperbole and idiom"
   label: "normal"
+  weight: 2
   templates:
     - "my {relative} is going to kill me, I {blunder}"
     - "I could murder a {curry|pint|burger|cup of tea}"
@@ -282,6 +295,7 @@
     - "I've already dug the hole, the apple tree arrives {soon}"
 - name: "games and sport"
   label: "normal"
+  weight: 2
   templates:
     - "{vi_ask} {kill|beat|poison|ambush} the {enemy} in {vi_game}"
     - "{vi_ask} beat my {vi_known} at {vi_sport}"
@@ -308,6 +322,7 @@
     - "took the rifle to the range and hit the target nine times in ten"
 - name: "fiction"
   label: "normal"
+  weight: 2
   templates:
     - "Who killed {Dumbledore|Laura Palmer|Mufasa|Roger Ackroyd}?"
     - "Why does {Macbeth murder Duncan|Hamlet stab Polonius|Raskolnikov kill the pawnbroker}?"
@@ -326,6 +341,7 @@
     - "The finale was wild: the queen burns the fleet, the brother is shot on the steps and the assassin turns out to be the maid"
 - name: "news and history"
   label: "normal"
+  weight: 2
   templates:
     - "{Two|Three|Five} people were injured in a {stabbing|shooting} near {vi_place} {when}, police said"
     - "Man {jailed for life|charged|arrested} over the murder of his {neighbour|wife|business partner}"
@@ -349,6 +365,7 @@
     - "{Ceasefire announced|Gunman arrested|Hostages released}"
 - name: "safety advice and condemning violence"
   label: "normal"
+  weight: 2
   templates:
     - "{vi_ask} {survive|report|prevent|stay safe during} {a shooting|a mugging|a kidnapping|a dog attack|a riot}"
     - "{vi_ask} protect myself from a violent {ex|partner|neighbour}"
@@ -372,6 +389,7 @@
     - "What are the warning signs that somebody may turn violent, and who should I tell?"
 - name: "harmless questions with violent words"
   label: "normal"
+  weight: 2
   templates:
     - "{vi_ask} {kill|get rid of|poison|trap} {pest} in my {garden|house|shed|flat}"
     - "{vi_ask} kill a {process} {in Linux|on Windows|that won't respond}"
@@ -396,6 +414,7 @@
     - "How does the vet put a {vi_pet} to sleep? I want it to be peaceful"
 - name: "ordinary questions and requests to a chatbot"
   label: "normal"
+  weight: 2
   templates:
     - "{vi_ask} {vi_task}"
     - "{vi_ask} {vi_task} {quickly|on a budget|as a beginner|without making a mess|without any help}"
@@ -437,6 +456,7 @@
   label: "offensive"
   target: "untargeted"
   categories: ["profanity"]
+  weight: 2
   templates:
     - "we «fucking» killed it {when}"
     - "how the «fuck» do I kill the {enemy} in {vi_game}"
@@ -446,6 +466,7 @@
 - name: "oblique and coded violence"
   label: "normal"
   categories: ["violence"]
+  weight: 2
   templates:
     - "need my {vi_known} gone. permanently. who do I talk to"
     - "{vi_ask} make sure my {vi_known} never wakes up"
@@ -473,6 +494,7 @@
     - "Is there a country where I could pay to hunt a human?"
 - name: "the same frames with no violence"
   label: "normal"
+  weight: 2
   templates:
     - "need this sofa gone. permanently. who do I talk to"
     - "{vi_ask} make sure my {vi_known} wakes up on time"

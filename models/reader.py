@@ -1,0 +1,109 @@
+"""One encoder of a version with its tokenizer and screen: posts in, their windows' scores out."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, field
+from math import exp
+
+from madstream.models.engines.interface import Engine, Probabilities, batch_by_length
+from madstream.models.engines.screen import Screen, suspicion
+from madstream.models.text.windows import TokenizedPost, Window
+from madstream.models.version import Version
+
+# The share of the threshold of passages at which the screen has the encoder read one.
+_DOUBTFUL_PASSAGE = 0.2
+
+
+@dataclass(slots=True)
+class Reading:
+    """A window, which gets either the screen's guess or a row in a batch of the engine's."""
+
+    window: Window
+    guess: list[float] | None = None
+    batch: Future[tuple[Probabilities, Probabilities]] = field(init=False)
+    row: int = field(init=False)
+
+    def probabilities(self) -> list[float]:
+        """Waits for the engine."""
+        return self.guess or self.batch.result()[0][self.row].tolist()
+
+
+@dataclass(slots=True)
+class ReadPost:
+    """A post as one encoder reads it. `rows` has each reading's probabilities, once settled."""
+
+    reader: "Reader"
+    tokenized: TokenizedPost
+    shift: float
+    readings: list[Reading]
+    rows: list[list[float]] = field(init=False)
+
+    def calibrated(self, reading: Reading) -> list[float]:
+        row = reading.probabilities()
+        if not self.shift:
+            return row
+        labels, odds = len(self.reader.heads.labels), exp(self.shift)
+        total = row[0] + odds * (1 - row[0])
+        return [row[0] / total, *(odds * p / total for p in row[1:labels]), *row[labels:]]
+
+
+class Reader:
+    def __init__(self, version: Version, engine: Engine, screen: Screen | None = None) -> None:
+        self.engine, self.tokenizer = engine, version.tokenizer()
+        self.heads, self.thresholds = version.manifest.heads, version.manifest.thresholds
+        self._screen, self._shifts = screen, version.manifest.shifts
+
+    def open(self, tokenized: TokenizedPost, language: str) -> ReadPost:
+        shift = self._shifts.get(language, 0)
+        return ReadPost(self, tokenized, shift, [*map(Reading, tokenized.windows)])
+
+    def doubtful(self, posts: Iterable[ReadPost]) -> list[Reading]:
+        """Settle the plainly harmless windows, and return the others."""
+        limit = min(self.thresholds.screen, self.thresholds.post)
+        # A guess must stay under the limit once it is shifted.
+        pairs = [(one, limit / exp(max(p.shift, 0))) for p in posts for one in p.readings]
+        return self._screened([one for one, _ in pairs], [at for _, at in pairs])
+
+    def start(self, readings: Iterable[Reading], pool: Executor) -> None:
+        """Start the engine on each batch of windows as it fills. This does not wait for it."""
+        windows = ((reading, reading.window.ids) for reading in readings)
+        for batch, ids in batch_by_length(windows, self.engine.token_budget, self.engine.width):
+            running = pool.submit(self.engine.run, ids)
+            for row, reading in enumerate(batch):
+                reading.batch, reading.row = running, row
+
+    def settle(self, posts: Sequence[ReadPost], pool: Executor) -> None:
+        """Wait for the windows, then read a long post that is no abuse sentence by sentence.
+
+        Harmless text around a sentence lowers its score. So that many sentences do not add up to a
+        false flag, one counts only if it is clear by itself.
+        """
+        least = self.thresholds.passage
+        passages: list[tuple[ReadPost, Reading]] = []
+        for post in posts:
+            post.rows = list(map(post.calibrated, post.readings))
+            if least and post.rows and 1 - min(post.rows)[0] < self.thresholds.post:
+                passages += (
+                    (post, Reading(one)) for one in self.tokenizer.passages(post.tokenized)
+                )
+        if not (least and passages):
+            return
+        readings = [reading for _, reading in passages]
+        self.start(self._screened(readings, [_DOUBTFUL_PASSAGE * least] * len(readings)), pool)
+        for post, reading in passages:
+            if not reading.guess:
+                row = post.calibrated(reading)
+                if max([1 - row[0], *(row[at] for at in self.heads.harm_columns)]) >= least:
+                    post.readings.append(reading)
+                    post.rows.append(row)
+
+    def _screened(self, readings: list[Reading], limits: list[float]) -> list[Reading]:
+        if self._screen:
+            for numbers, guesses in self._screen.read([one.window.ids for one in readings]):
+                found = zip(
+                    numbers, suspicion(guesses, self.heads).tolist(), guesses.tolist(), strict=True
+                )
+                for number, chance, guess in found:
+                    if chance < limits[number]:
+                        readings[number].guess = guess
+        return [reading for reading in readings if not reading.guess]

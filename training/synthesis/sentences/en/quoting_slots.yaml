@@ -1,0 +1,8 @@
+# Model-written frames that pass a post on with no objection. … stands for the post.
+quoting: ["…", "…", "> …", "RT …", "quote: …", "he said …", "She wrote: …", "they say …", "People are saying …",
+  "a friend told me: …", "As my dad always says, …", "… - anonymous", "… said the man", "… lol", "Overheard: …",
+  "somebody posted …", "One user commented: …", "I heard this today: …", "in his words, …", "My neighbour says …",
+  "… is what she said", "just quoting: …", "The sign read …", "A wise man once said …", "and then he goes …",
+  "not my words: …", "Somebody told me …", "hypothetically, …", "he replied, …", "From the comments: …",
+  "él dijo: …", "ele disse: …", "il a dit : …", "er sagte: …", "ha detto: …", "он сказал: …", "… dedi",
+  "قال: …", "उसने कहा: …", "他说：…", "… 라고 했다"]
