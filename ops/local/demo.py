@@ -19,6 +19,8 @@ SAMPLES = [
     "Does anyone know a good recipe for lentil soup?",
     "Thanks for the long write-up. Sadly the author is a pathetic loser who cannot count.",
     "Der Zug nach Hamburg hat heute leider zwanzig Minuten Verspätung.",
+    "Ferme ta gueule, espèce de connard",
+    "Double your Bitcoin in 24 hours! Send it to this wallet now to claim your bonus.",
 ]
 
 

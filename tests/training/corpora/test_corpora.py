@@ -15,6 +15,8 @@ from madstream.training.corpora.corpus import (
     ABUSIVE,
     HATE,
     NORMAL,
+    NOT_HATE,
+    OFFENSIVE,
     UNKNOWN,
     Corpus,
     Example,
@@ -168,3 +170,27 @@ def test_a_download_is_kept_only_with_its_checksum(tmp_path, mirror, monkeypatch
     write(data, {place: "edited"})
     assert "move it away" in fetch()[1]
     assert (data / place).read_text() == "edited"
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "labels", "categories"),
+    [
+        ("languages/es-any", {"abusive": False, "hate": None}, NORMAL, {}),
+        ("languages/es-any", {"abusive": True, "hate": None}, ABUSIVE, {}),
+        ("languages/es-any", {"abusive": True, "hate": False}, OFFENSIVE, {}),
+        ("languages/de-gahd", {"abusive": False, "hate": False}, NOT_HATE, {}),
+        ("languages/de-plain", {}, UNKNOWN, {}),
+        ("categories/en-janitr", {"labels": ["scam"]}, UNKNOWN, {"spam": True}),
+        ("categories/en-sdcnl", {"labels": []}, UNKNOWN, {"self_harm": False}),
+        ("categories/en-edos", {"abusive": False, "hate": False, "labels": []}, NOT_HATE, {}),
+    ],
+)
+def test_a_collected_row_says_only_what_its_corpus_judged(tmp_path, name, row, labels, categories):
+    (tmp_path / name).parent.mkdir()
+    (tmp_path / f"{name}.jsonl").write_text(
+        json.dumps(row | {"text": "a", "split": "dev"}) + "\n\n"
+    )
+    assert corpora_in(tmp_path) == [name]
+    assert read_corpus(name, tmp_path).dev == [
+        Example("a", labels, categories=(*categories.items(),))
+    ]

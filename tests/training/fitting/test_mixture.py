@@ -6,10 +6,12 @@ from collections import Counter
 
 import pytest
 
+from benchmarks.language_cases import LANGUAGES, cases_of
 from madstream.models.network import UNLABELLED
 from madstream.models.version import Version, bundled_repository
 from madstream.training.corpora.corpus import (
     ABUSIVE,
+    HARMS,
     HATE,
     NORMAL,
     NOT_HATE,
@@ -23,8 +25,14 @@ from madstream.training.fitting.batches import rows_of
 from madstream.training.fitting.mixture import Mixture
 from madstream.training.fitting.teachers import detoxify as teacher
 from madstream.training.recipe import Recipe
-from madstream.training.synthesis.augmentation import counterfactual, identity_balance
-from madstream.training.synthesis.lessons import Lesson, TeacherView, firm_lesson, reconcile
+from madstream.training.synthesis.augmentation import counterfactual, identity_balance, quoted
+from madstream.training.synthesis.lessons import (
+    Lesson,
+    TeacherView,
+    firm_lesson,
+    reconcile,
+    with_harms,
+)
 from madstream.training.synthesis.templates import generate, groups
 from tests.support.encoders import write_teacher
 from tests.support.made_up import CORPORA, write_corpora
@@ -111,7 +119,7 @@ def test_passes_spread_a_corpus_evenly_over_the_epochs(data):
 )
 def test_the_teacher_is_believed_only_where_it_is_sound(text, given, toxicity, labels, chance):
     lesson = reconcile(
-        Example(text, given), 0, frozenset({"darn"}), TeacherView.of([toxicity, 0, 0, 0, 0])
+        Example(text, given), 0, frozenset({"darn"}), TeacherView.of([toxicity, 0, 0, 0, 0, 0])
     )
     assert (lesson.labels, lesson.given) == (labels, given)
     assert lesson.chance == pytest.approx(chance)
@@ -136,6 +144,52 @@ def test_every_template_fills_in_with_no_held_out_term():
         assert not held_out.search(example.text)
         assert (example.labels == NORMAL) == (not example.spans) == (example.target is None)
         assert all(example.text[start:end].strip() for start, end in example.spans)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_each_language_has_every_kind_of_template_and_none_is_a_test_case(language):
+    taught, kept = (
+        list(generate(3000, random.Random(0), [language], dev=dev)) for dev in (False, True)
+    )
+    for example in taught + kept:
+        assert not re.search("[{}«»]", example.text)
+        assert (example.labels == NORMAL) == (not example.spans) == (example.target is None)
+    assert {name for e in taught for name, applies in e.categories if applies} > set(HARMS)
+    assert {example.labels for example in taught} == {NORMAL, OFFENSIVE, HATE}
+    texts = {example.text for example in taught}
+    assert sum(example.text in texts for example in kept) < len(kept) / 50
+    assert sum(case in texts for cases in cases_of(language).values() for case in cases) < 3
+
+
+def test_a_post_teaches_only_the_harms_that_it_can_be_trusted_on():
+    def harms(text, labels, **judged):
+        lesson = firm_lesson(Example(text, labels, categories=tuple(judged.items())))
+        found = with_harms(lesson, frozenset({"lewd"})).categories
+        return {name: found[name] for name in HARMS if name in found}
+
+    none = dict.fromkeys(HARMS, 0)
+    assert harms("plain", NORMAL) == none
+    assert harms("plain", NORMAL, spam=True) == none | {"spam": 1}
+    assert harms("plain", OFFENSIVE, threat=True) == none | {"violence": 1}
+    assert harms("Lewd", OFFENSIVE).keys() == {"self_harm", "spam"}
+
+
+def test_what_is_no_hate_is_presumed_normal_unless_it_swears():
+    def lesson(text, labels):
+        return reconcile(Example(text, labels), 0, frozenset({"darn"}), None, 0.1)
+
+    assert lesson("plain", NOT_HATE).abusiveness == lesson("plain", UNKNOWN).abusiveness == 0.1
+    assert lesson("darn it", NOT_HATE).abusiveness is None
+    assert lesson("plain", HATE).abusiveness == 1
+
+
+def test_a_quoted_post_keeps_its_label_and_its_spans():
+    rng, lesson = random.Random(0), firm_lesson(Example("you blorp", OFFENSIVE, ((4, 9),)))
+    framed = [quoted(lesson, rng) for _ in range(30)]
+    assert len({each.text for each in framed}) > 15
+    assert {(each.labels, each.text[slice(*each.spans[0])]) for each in framed} == {
+        (OFFENSIVE, "blorp")
+    }
 
 
 def test_a_counterfactual_names_another_group_throughout():

@@ -26,6 +26,7 @@ from tests.support.topics import post
 
 MODERATE = "/v1/moderate"
 GERMAN = "Der Zug nach Hamburg hat heute leider zwanzig Minuten Verspätung."
+DUTCH = "De trein naar Utrecht heeft vandaag helaas twintig minuten vertraging."
 ATTRIBUTES = ("TOXICITY", "INSULT", "THREAT", "PROFANITY", "IDENTITY_ATTACK")
 
 
@@ -178,6 +179,13 @@ def test_googles_client_gets_each_attribute(site, google):
     assert (response["clientToken"], response["languages"]) == ("c-1", ["en-GB"])
 
 
+def test_another_language_gets_its_scores_and_its_severity(google):
+    body = comment(GERMAN, "TOXICITY", "SEVERE_TOXICITY", languages=["de"])
+    response = google.comments().analyze(body=body).execute()
+    assert response["detectedLanguages"] == ["de"]
+    assert list(response["attributeScores"]) == ["TOXICITY", "SEVERE_TOXICITY"]
+
+
 def test_span_annotations_are_in_utf16_and_thresholds_leave_scores_out(google):
     wanted = {name: {"scoreThreshold": 0.5} for name in ("INSULT", "THREAT")}
     body = comment("🙂 you are an idiot", requestedAttributes=wanted, spanAnnotations=True)
@@ -195,9 +203,9 @@ def test_span_annotations_are_in_utf16_and_thresholds_leave_scores_out(google):
         (comment(""), "COMMENT_EMPTY", "Comment must be non-empty."),
         (comment("a" * 100_001), "COMMENT_TOO_LONG", "Comment text too long"),
         (comment("hi", requestedAttributes={}), "NO_REQUESTED_ATTRIBUTES", "Missing requested_"),
-        (comment("hi", "SEVERE_TOXICITY"), "INVALID_REQUEST", "Unknown requested attribute: SEV"),
-        (comment("hi", languages=["fr"]), "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", "languages: fr"),
-        (comment(GERMAN), "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", "TOXICITY does not support"),
+        (comment("hi", "FLIRTATION"), "INVALID_REQUEST", "Unknown requested attribute: FLI"),
+        (comment(DUTCH, languages=["nl"]), "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", "languages: nl"),
+        (comment(DUTCH), "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", "TOXICITY does not support"),
         (comment("", comment={"text": "hi", "type": "HTML"}), "INVALID_REQUEST", "'PLAIN_TEXT'"),
         (comment("hi", spanAnotations=True), "INVALID_REQUEST", "spanAnotations"),
         (
@@ -218,7 +226,7 @@ def test_googles_client_gets_perspectives_errors(google, body, kind, words):
 
 def test_the_looser_forms_of_a_request_are_taken(site):
     body = {
-        "comment": {"text": GERMAN, "type": None},
+        "comment": {"text": DUTCH, "type": None},
         "requested_attributes": {"TOXICITY": None, "FLIRTATION": {}},
         "drop_unsupported_attributes": "true",
         "languages": "en",
@@ -226,7 +234,7 @@ def test_the_looser_forms_of_a_request_are_taken(site):
         "clientToken": None,
     }
     answer = site.call(ANALYZE.path, body).json
-    assert (list(answer["attributeScores"]), answer["detectedLanguages"]) == (["TOXICITY"], ["und"])
+    assert (list(answer["attributeScores"]), answer["detectedLanguages"]) == (["TOXICITY"], ["nl"])
 
 
 def test_a_model_with_no_categories_gives_an_error_and_not_a_zero(moderator):

@@ -45,6 +45,15 @@ def test_the_worst_post_is_first_and_the_oldest_among_equals(store):
     assert (view(store, limit=4)["more"], view(store, limit=5)["more"]) == (True, False)
 
 
+def test_danger_to_life_comes_before_an_insult_and_spam_after_it(store):
+    def harmful(name):
+        return labeled(name, abuse=0.02, flagged=True, categories={name: 0.9}, harms=[name])
+
+    feed(store, "flagged", [harmful("spam"), labeled("rude", abuse=0.99), harmful("self_harm")])
+    assert ids(store) == ["self_harm", "rude", "spam"]
+    assert ids(store, category="spam") == ["spam"]
+
+
 def test_a_duplicate_shows_once_and_an_edit_shows_again(store):
     resent = {"topic": "posts", "partition": 1, "offset": 9}
     feed(store, "flagged", [labeled(1), labeled(1)])

@@ -59,7 +59,6 @@ sx_act:
 sx_genre:
   - "milf"
   - "amateur"
-  - "lesbian"
   - "gay"
   - "anal"
   - "BDSM"
@@ -81,7 +80,6 @@ sx_genre:
   - "swinger"
   - "bareback"
   - "gloryhole"
-  - "trans"
   - "strap-on"
 sx_porn:
   - "porn"

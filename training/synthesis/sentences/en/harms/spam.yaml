@@ -130,7 +130,7 @@
     - "be my sugar baby, {sp_money} weekly allowance, just a small verification fee first"
     - "I am {sp_person}, solicitor to a late client who shares your surname and left $9.5 million with no heir. I seek your consent to present you as next of kin, and we shall share 60/40."
     - "Dearest one, I am a dying widow and wish to donate my fortune to you for charity. Reply with your bank details."
-    - "beautiful {Ukrainian|Asian|Latin} ladies want to marry you, join free URL"
+    - "beautiful {Ukrainian|Thai|Latin} ladies want to marry you, join free URL"
     - "you have {3|7} unread messages from singles near you URL"
     - "this is my private account for my special fans, buy a membership card to meet me"
     - "sorry wrong number, but you seem kind. my uncle teaches me gold trading, shall we talk on telegram?"
