@@ -2,7 +2,7 @@
 
 import re
 
-from madstream.models.text.dictionary import RUDEST, Dictionary
+from madstream.models.text.dictionary import LONGEST_WORD, RUDEST, Dictionary
 from madstream.models.text.hashtags import split_hashtag
 
 # A name or a foreign word that happens to be made of English words seldom has these among them.
@@ -30,6 +30,8 @@ def run_on_words(letters: str, dictionary: Dictionary) -> list[str]:
     if is_too_short or dictionary.knows_a_form_of(letters):
         return []
     words = dictionary.segment(letters)
+    if len(letters) > LONGEST_WORD and len(letters) >= 2 * len(words):
+        return words
     strays = sum(not dictionary.stands_alone(word) and len(word) < 3 for word in words)
     if strays > len(letters) // 14 or len(letters) < 2.4 * len(words):
         return []

@@ -38,6 +38,7 @@ _CHANGE_OF_SCRIPT = regex.compile(
 _EMPHASIS = {"*", "**", "***", "****", "__", "____", "~~", "~~~~", "`", "``", "||", "||||"}
 # Punctuation that ordinary writing has inside words, and letters that may be a word's own.
 _MAY_BE_MEANT = regex.compile(r"[-'.,/&_@\d\p{Latin}]")
+_FEWEST_UNDERSCORES = 3  # that stand for spaces, and not in a name
 _CACHED_CHUNKS = 20_000
 _LONGEST_CACHED = 64
 
@@ -146,6 +147,8 @@ class Unmasker:
             )
         if joined := self._cut_word(chunk):
             return (joined,)
+        if chunk.count("_") >= _FEWEST_UNDERSCORES and chunk[0] != "#":
+            return tuple(self._between_underscores(chunk))
         respelt = tuple(self._respelt(chunk))
         return respelt or tuple(self._run_on(chunk)) or _scripts_apart(chunk)
 
@@ -164,6 +167,16 @@ class Unmasker:
             if not masked or (is_rude and masked.word not in dictionary.rude):
                 return _Finding(*cut.span(1), "".join(parts))
         return None
+
+    def _between_underscores(self, chunk: str) -> Iterator[_Finding]:
+        at = 0
+        for part in chunk.split("_"):
+            if at:
+                yield _Finding(at - 1, at, " ")
+            yield from (
+                f._replace(start=at + f.start, end=at + f.end) for f in self._findings(part)
+            )
+            at += len(part) + 1
 
     def _run_on(self, chunk: str) -> Iterator[_Finding]:
         for run in _RUN_ON.finditer(chunk):

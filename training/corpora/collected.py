@@ -1,6 +1,8 @@
 """The corpora of other languages and other harms, which share one format of JSON lines."""
 
+import hashlib
 import json
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -30,14 +32,19 @@ _JUDGED = {
     **dict.fromkeys(("en-aegis-sample", "en-beavertails"), ("sexual", "self_harm", "violence")),
 }
 _HARM_NAMES = {"self-harm": "self_harm", "scam": "spam"}
+# The checksum of a copy of en-smishing in which each text's labels stand on the row before it.
+_LABELS_A_ROW_EARLY = "e43623d69d49b1dd"
 
 
 def collected(path: Path) -> Corpus:
     splits: dict[str, list[Example]] = {"train": [], "dev": [], "test": []}
-    with path.open(encoding="utf-8-sig") as file:
-        for row in map(json.loads, filter(str.strip, file)):
-            labels, harms = _labels(path.stem, row), _harms(path.stem, row)
-            splits[row["split"]].append(Example(row["text"], labels, categories=harms))
+    content = path.read_bytes()
+    rows = [json.loads(line) for line in content.splitlines() if line.strip()]
+    if hashlib.sha256(content).hexdigest().startswith(_LABELS_A_ROW_EARLY):
+        rows = [row | {"labels": before["labels"]} for before, row in pairwise(rows)]
+    for row in rows:
+        labels, harms = _labels(path.stem, row), _harms(path.stem, row)
+        splits[row["split"]].append(Example(row["text"], labels, categories=harms))
     return Corpus(**splits)
 
 

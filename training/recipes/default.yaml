@@ -27,21 +27,22 @@ details: true
 harms: [sexual, self_harm, violence, spam]
 corpus_heads: true
 
-default_passes: 1
-passes: {toxic-spans: 2.5, categories/en-edos: 1.5, categories/en-wiki-threat: 2,
-         categories/en-janitr: 1.5}
-generated_posts: 10000
-joined_posts: 2000
+default_passes: 0.25
+passes: {toxic-spans: 1, olid: 0.4, categories/en-edos: 0.4, categories/en-smishing: 1.5,
+         categories/en-janitr: 0.5}
+generated_posts: 7000
+joined_posts: 1300
 balance_identities: true
 counterfactuals: 0.15
-quoted: 0.04
+quoted: 0.08
 noise: 0.03
 
 beta: 3
 dropout: 0
-epochs: 10
+epochs: 4
+seed: 1
 batch_size: 64
-learning_rate: 7.0e-5
+learning_rate: 5.0e-5
 embedding_rate: 2.0e-4
 head_rate: 2.0e-3
 checkpoint_steps: 300
@@ -50,7 +51,7 @@ calibration: {olid: 3, davidson: 2, hatexplain: 1, toxic-spans: 1, dynahate: 1, 
               jigsaw-six-labels: 1, identity-templates: 1, categories/en-edos: 1,
               plain/tweets-casual: 1, plain/tweets-news: 1, plain/reddit: 1}
 most_flagged: {plain/tweets-casual: 0.025, plain/tweets-news: 0.065, plain/reddit: 0.1,
-               identity-templates: 0.01}
+               identity-templates: 0.02}
 thresholds: null
 
 screen:

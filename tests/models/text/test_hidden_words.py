@@ -23,6 +23,7 @@ TOKENIZER = Version.open(bundled_repository()).tokenizer()
         ('mo<a title="go away">ron', 'moron title="go away"'),
         ("mo~~r~~on mo§ron ass**hole", "moron moron asshole"),
         ("iwillfindyouandbreakyourlegs", "i will find you and break your legs"),
+        ("go_away_you_m0ron", "go away you moron"),
         ("go\u2800away", "go away"),
     ],
 )
