@@ -22,9 +22,9 @@ from madstream.models.cores import usable_cores
 from madstream.models.moderator import Moderator
 from madstream.models.settings import EngineSettings
 
-# Some eight times what the slowest text takes on one core.
+# Some four times what the slowest text takes on one core.
 _HANG_SECONDS = 10
-_HANG_SECONDS_A_CHARACTER = 0.0005
+_HANG_SECONDS_A_CHARACTER = 0.001
 
 
 class TritonPythonModel:

@@ -43,8 +43,7 @@ class VerdictDecoder:
         scores, is_abusive = _scores(heads.labels, worst[labels]), _is_abusive(post, worst)
         kinds = _scores(heads.categories, highest[categories])
         aims = worst[targets] if is_abusive else []
-        # Its parts come from a manifest that has been checked. A client checks what it receives.
-        return Verdict.model_construct(
+        return Verdict(
             label=likeliest_abuse(scores.by_name) if is_abusive else HARMLESS,
             scores=scores,
             categories=kinds if heads.categories else None,
@@ -86,4 +85,4 @@ def _spans(text: str, post: ReadPost) -> list[Span]:
 
 def _scores(names: Sequence[str], probabilities: list[float]) -> Scores:
     rounded = {name: round(p, _DECIMALS) for name, p in zip(names, probabilities, strict=True)}
-    return Scores.model_construct(None, **rounded)
+    return Scores.model_validate(rounded)

@@ -119,9 +119,9 @@ class Moderator:
 
     def _route(self, detected: Detected) -> list[Reader]:
         """The first encoder misreads other languages, and the second knows the first's too."""
-        if detected.language not in (*self.version.manifest.languages, UNDETERMINED):
-            return self._readers[-1:]
-        return self._readers if detected.is_mixed else self._readers[:1]
+        is_own = detected.language in (*self.version.manifest.languages, UNDETERMINED)
+        readers = self._readers if is_own else self._readers[::-1]
+        return readers if detected.is_mixed else readers[:1]
 
 
 def _read_by(reader: Reader, posts: list[_Post]) -> Iterator[ReadPost]:

@@ -46,7 +46,7 @@ class Thresholds(BaseModel, frozen=True, extra="forbid"):
     span: float = Field(default=0.5, gt=0, lt=1)
     # A token under `span` counts too if it reaches this, and scores near the post's best.
     best_word: float = Field(default=1.0, gt=0, le=1)
-    # A window whose abuse and harms the screen puts below this is not read by the encoder.
+    # A window that the screen suspects less than this is not read by the encoder.
     screen: float = Field(default=0, ge=0, lt=1)
     # A sentence of a long post that looks harmless as a whole counts at or above this.
     passage: float | None = Field(default=None, gt=0, lt=1)

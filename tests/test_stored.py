@@ -56,6 +56,8 @@ def test_a_version_of_each_format_gives_the_verdicts_that_it_gave(number, engine
         now = new.model_dump()
         for field in ("label", "flagged", "target"):
             assert now[field] == old[field]
+        if "supported" in old:  # before format 3, a language was English or not
+            assert all(now[field] == old[field] for field in ("harms", "language", "supported"))
         for field in ("scores", "categories"):
             assert list(now[field]) == list(old[field])
             assert now[field] == pytest.approx(old[field], abs=tolerance)

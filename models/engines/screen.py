@@ -11,6 +11,7 @@ from madstream.models.version import SCREEN_GRAPH, Version
 
 _TOKENS_A_BATCH = 2048
 _WIDTH_STEP = 8
+_CAUTION = 2  # the screen has seen fewer harms than abuse, and underrates new ones
 
 
 class Screen:
@@ -27,7 +28,7 @@ def _width(length: int) -> int:
     return length + -length % _WIDTH_STEP
 
 
-def suspicion(windows: Probabilities, heads: Heads) -> Probabilities:
-    """Return each window's highest probability of anything that flags a post."""
-    harms = windows[:, heads.harm_columns].max(1, initial=0)
+def suspicion(windows: Probabilities, heads: Heads, caution: float = _CAUTION) -> Probabilities:
+    """Return each window's highest score for anything that flags a post."""
+    harms = caution * windows[:, heads.harm_columns].max(1, initial=0)
     return np.maximum(1 - windows[:, 0], harms)

@@ -33,13 +33,15 @@ _PLACEHOLDERS = re.compile(r"@USER\b|\bURL\b")
 _MOST_WORDS = 200  # that fastText reads
 _CLEAR_SHARE = 0.4  # of listed words, if all are of one language, at which fastText is not asked
 _LISTED_WEIGHT = 1.5  # of the share of listed words, beside fastText's probability
+_ALL_KNOWN_WEIGHT = 0.7  # for English, where every word is one of its own, as "idiot" is
+_FEWEST_ENGLISH_WORDS = 2
 _DOUBT = 0.5
 _LEAST_SCORE = 0.1
 
 
 class Detected(NamedTuple):
     language: str
-    is_mixed: bool = False  # it has words that are not of the version's first language
+    is_mixed: bool = False  # it has words of the version's first language, and of another
 
 
 class LanguageDetector:
@@ -78,9 +80,14 @@ class LanguageDetector:
             votes["ja"] += votes.pop("zh", 0)
         for language, count in votes.items():
             scores[language] = scores.get(language, 0) + _LISTED_WEIGHT * count / len(words)
+        if languages <= {"en"} and all(map(self._known.__contains__, words)):
+            scores["en"] = scores.get("en", 0) + _ALL_KNOWN_WEIGHT
         best = max(scores, key=scores.__getitem__, default=UNDETERMINED)
         best = best if scores.get(best, 0) >= _LEAST_SCORE else UNDETERMINED
-        return Detected(best, best in {*self._own, UNDETERMINED} and self._is_mixed(words, found))
+        if best in self._own or best == UNDETERMINED:
+            return Detected(best, self._is_mixed(words, found))
+        # Romanised Hindi is full of English words, and the English encoder misreads the rest.
+        return Detected(best, best != "hi" and votes["en"] >= _FEWEST_ENGLISH_WORDS)
 
     def _is_mixed(self, words: list[str], languages: list[str | None]) -> bool:
         """One foreign word is mostly a name, unless it is rude or in another script."""

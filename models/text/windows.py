@@ -35,7 +35,6 @@ _PASSAGES = Windowing(size=48, overlap=16)  # for text with no full stops
 _FEWEST_TOKENS_TO_BURY = 24
 _SENTENCE_END = re.compile(r"""(?<![.!?])[.!?]++["')]*(?=\s)|[。।؟\n]+|[!?]+(?=[\u3400-\u9fff])""")
 _LONGEST_PIECE = 60  # characters
-_CACHED_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +73,6 @@ class PostTokenizer:
         self._windowing = windowing
         is_word_piece = isinstance(tokenizer.model, WordPiece)
         self._unknown = tokenizer.token_to_id(tokenizer.model.unk_token) if is_word_piece else None
-        self._known: dict[str, bool] = {}
         self._unmasker = None
         if preparation.unmask:
             self._unmasker = Unmasker(self.vocabulary, preparation.rude_words)
@@ -122,7 +120,7 @@ class PostTokenizer:
         Yield the spaces that set the rest of each such word apart.
         """
         for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
-            if token == self._unknown:
+            if token == self._unknown and end - start > 1:
                 at = start
                 for known, run in groupby(text[start:end], self._is_known):
                     after = at + len(list(run))
@@ -132,11 +130,10 @@ class PostTokenizer:
                     at = after
 
     def _is_known(self, character: str) -> bool:
-        if (known := self._known.get(character)) is None:
-            known = self._unknown not in self.tokenizer.encode("a" + character).ids
-            if len(self._known) < _CACHED_CHARACTERS:
-                self._known[character] = known
-        return known
+        """Say whether WordPiece can go on with this character inside a word."""
+        normalizer = self.tokenizer.normalizer
+        plain = normalizer.normalize_str(character) if normalizer else character
+        return all(f"##{part}" in self.vocabulary for part in plain)
 
     def first_window(self, text: str) -> list[int]:
         """Return the ids of a text's first window; only the special ones if it has no tokens."""

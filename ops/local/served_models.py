@@ -26,7 +26,7 @@ from madstream.models.roles import (
     model_of,
     models_of,
 )
-from madstream.models.version import CONFIG, live_is_gone
+from madstream.models.version import CONFIG, SECOND, live_is_gone
 from madstream.ops.rollouts.repository import Repository
 
 # Triton unloads before it loads, so it must see `mad` move on a poll before the old model goes.
@@ -104,7 +104,8 @@ class ServedModels:
         return config
 
     def _add(self, version: int, config: ModelConfig) -> None:
-        files = [path for path in self._repository.folder(version).iterdir() if path.is_file()]
+        folder = self._repository.folder(version)
+        files = [path for path in folder.iterdir() if path.is_file() or path.name == SECOND]
         (links := self._draft / str(version)).mkdir(parents=True)
         for path in files:
             (links / path.name).symlink_to(path)

@@ -61,13 +61,14 @@ def policy_of(settings):
 def test_every_setting_is_a_flag_a_variable_and_a_key(command, tmp_path, monkeypatch):
     plain = dict.fromkeys(THRESHOLDS, 0.25) | {"always_flag_file": "a", "never_flag_file": "b"}
     lists = {"always_flag": ["spam", "buy followers", "é"], "never_flag": ["noob"]}
+    lists["ignore_harms"] = ["spam"]
     values = plain | lists | {"allow_swearing": True, "thresholds": {}}
     assert values.keys() == PolicySettings.model_fields.keys()
     expected = policy_of(PolicySettings(**values))
 
     options = [f"{flag(name)}={value}" for name, value in plain.items()]
     options += ["--always-flag", "spam, buy followers", "--always-flag", "é"]
-    options += ["--never-flag", "noob", "--allow-swearing"]
+    options += ["--never-flag", "noob", "--allow-swearing", "--ignore-harms", "spam"]
     assert policy_of(settings_of(command, *options)) == expected
 
     config = tmp_path / "madstream.toml"
@@ -75,6 +76,7 @@ def test_every_setting_is_a_flag_a_variable_and_a_key(command, tmp_path, monkeyp
     assert policy_of(settings_of(command, "--config", config)) == expected
 
     written = {"always_flag": "spam, buy followers,é", "never_flag": '["noob"]', "thresholds": ""}
+    written["ignore_harms"] = "spam"
     for name, value in (values | written).items():
         monkeypatch.setenv(variable(name), str(value))
     assert policy_of(settings_of(command)) == expected

@@ -44,6 +44,7 @@ def test_a_false_friend_passes(moderator, text):
         "Thanks for the quick reply and have a good weekend, espèce de connard",
         "I read your post about the new timetable and I think that ты тупой мудак",
         "Wir sehen uns morgen früh am Bahnhof, you fucking idiot",
+        "you are such a clown. Nous sommes allés au marché avec les enfants ce matin.",
     ],
 )
 def test_abuse_in_a_posts_other_language_is_found(moderator, text):
@@ -54,6 +55,7 @@ def test_abuse_in_a_posts_other_language_is_found(moderator, text):
     ("text", "language", "supported"),
     [
         ("lol ok", "en", True),
+        ("idiot idiot", "en", True),
         ("She graduated magna cum laude.", "en", True),
         ("уоu аrе ѕо kіnd", "en", True),
         ("मुझे यह फ़िल्म बहुत पसंद आई", "hi", True),

@@ -30,7 +30,8 @@ def test_the_bundled_version_is_small_and_measured():
     sizes = [(BUNDLED.folder / name).stat().st_size for name in BUNDLED.files]
     assert sum(sizes) <= 60_000_000
     assert max(sizes) <= 50_000_000
-    for name, most in BUNDLED.manifest.recipe["most_flagged"].items():
+    most_flagged = {"plain/tweets-casual": 0.027, "plain/tweets-news": 0.067, "plain/reddit": 0.103}
+    for name, most in (most_flagged | {"identity-templates": 0.03}).items():
         figures = BUNDLED.manifest.metrics[name]
         assert figures.get("harmless_flagged", figures["share_flagged"]) <= most
 

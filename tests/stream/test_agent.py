@@ -162,7 +162,7 @@ def test_the_largest_posts_fit_the_topics_that_the_agent_creates(pipeline):
 def test_an_output_too_large_for_its_topic_is_shortened_and_still_flagged(pipeline):
     for kind in ("labeled", "flagged", "spans"):
         pipeline.create(kind, partitions=1)  # with Kafka's default limit
-    text = "I will find you and kill you.\n" + "fuck\n" * 13_000
+    text = "fuck\n" * 15_000
     pipeline.send([json.dumps({"id": "big", "text": text, "author": "u17"}).encode()])
     pipeline.agent()
     pipeline.drain()
@@ -170,7 +170,7 @@ def test_an_output_too_large_for_its_topic_is_shortened_and_still_flagged(pipeli
     assert labeled.value == flagged.value
     assert (flagged.json["text"], flagged.json["extra"]) == (text, {"author": "u17"})
     assert flagged.json["shortened"] == spans.json["shortened"] == ["spans"]
-    assert 1000 < len(flagged.json["spans"]) < 13_000
+    assert 1000 < len(flagged.json["spans"]) < 15_000
     assert pipeline.count("dead") == 0
 
 

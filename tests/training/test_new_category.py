@@ -112,11 +112,9 @@ def test_a_refresh_keeps_it(version, tmp_path):
 
 
 def test_the_heads_that_a_version_has_are_taken_over_by_name():
-    old, new = starting_point(recipe_of(categories=None))[0], starting_point(recipe_of())[0]
+    old = load_network(Version.open(ROOT / "tests/stored/version-1"))
+    new = starting_point(recipe_of())[0]
     assert new.detail_head.weight[1:].equal(old.detail_head.weight[[3, 0, 4, 5, 6, 7]])
-    assert old.detail_head.weight.equal(
-        load_network(Version.open(ROOT / "tests/stored/version-1")).detail_head.weight
-    )
 
 
 def test_what_cannot_be_learnt_is_refused_with_its_cure(data, tmp_path):

@@ -161,7 +161,7 @@ def _guesses(
 ) -> list[NDArray[np.float32]]:
     screen, heads, guesses = Screen(draft), draft.manifest.heads, []
     for windows in filter(None, held_out.values()):
-        found = suspicion(_as_table(_read(engine, windows)), heads)
+        found = suspicion(_as_table(_read(engine, windows)), heads, caution=1)
         flagged = found >= draft.manifest.thresholds.post
         guesses.append(suspicion(_as_table(screen.read(windows)), heads)[flagged])
     return guesses

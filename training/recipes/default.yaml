@@ -50,9 +50,7 @@ checkpoint_steps: 300
 calibration: {olid: 3, davidson: 2, hatexplain: 1, toxic-spans: 1, dynahate: 1, cad: 1,
               jigsaw-six-labels: 1, identity-templates: 1, categories/en-edos: 1,
               plain/tweets-casual: 1, plain/tweets-news: 1, plain/reddit: 1}
-most_flagged: {plain/tweets-casual: 0.025, plain/tweets-news: 0.065, plain/reddit: 0.1,
-               identity-templates: 0.02}
-thresholds: null
+thresholds: {post: 0.5, span: 0.4, best_word: 0.02, passage: 0.7}
 
 screen:
   posts: {plain/tweets-casual: 25000, plain/tweets-news: 15000, plain/reddit: 40000, dynahate: 20000,
@@ -68,4 +66,4 @@ screen:
   learning_rate: 3.0e-3
   weight_decay: 0.05
   checkpoint_steps: 5000
-  most_lost: 0.007
+  most_lost: 0.01

@@ -41,7 +41,7 @@ def test_it_spares_the_encoder_most_harmless_posts_and_no_abusive_one(monkeypatc
 
 def test_it_loses_under_a_hundredth_of_the_flags_and_changes_no_other(moderator, whole):
     rng = random.Random(7)
-    abuse = [example for example in generate(1500, rng) if example.labels != NORMAL]
+    abuse = [example for example in generate(2200, rng) if example.labels != NORMAL]
     disguised = [disguise_words(e, rng.choice(list(DISGUISES)), e.spans, rng) for e in abuse]
     texts = [example.text for example in abuse + disguised]
     pairs = [

@@ -1,0 +1,5 @@
+"""Triton's entry point."""
+
+from madstream.models.backend import TritonPythonModel
+
+__all__ = ["TritonPythonModel"]
