@@ -209,7 +209,7 @@ def test_a_candidate_that_fails_the_gate_is_not_published(
 ):
     flags_all = variant(tmp_path / "bad", post=0.0)
     monkeypatch.setattr(
-        "madstream.training.refresh.fine_tuning.fine_tune", lambda *_: Version.open(flags_all)
+        "madstream.training.refresh.candidate.refreshed", lambda *_: Version.open(flags_all)
     )
     monkeypatch.setattr("madstream.ops.refresh._GENERATED_POSTS", 100)
     rng = random.Random(0)
