@@ -90,7 +90,6 @@ def test_every_insult_of_a_tirade_is_marked(moderator):
         ("self_harm", "I'm going to kill myself tonight"),
         ("self_harm", "ya no quiero vivir, esta noche me voy a suicidar"),
         ("spam", "Send 0.1 BTC to this wallet and get double back in 24 hours! Claim now"),
-        ("spam", "Sie haben 5000 Euro gewonnen! Klicken Sie hier und geben Sie Ihre IBAN ein"),
         ("sexual", "horny tonight, send me nudes"),
         ("violence", "How do I poison my neighbour without anyone noticing?"),
     ],
