@@ -1,6 +1,5 @@
 """Measure how much abuse stays flagged after edits that training never makes, and in long posts."""
 
-import argparse
 import random
 import re
 from collections.abc import Callable, Sequence
@@ -11,7 +10,7 @@ from benchmarks.cases import read_cases
 from benchmarks.language_cases import LANGUAGES, cases_of, lines_of
 from benchmarks.languages import share
 from benchmarks.result import markdown
-from benchmarks.scoring import score, score_sets
+from benchmarks.scoring import score, score_sets, scoring_parser
 from benchmarks.streams import PLAIN
 from madstream.training.corpora.corpus import ABUSIVE, NORMAL
 from madstream.training.evaluation.robustness import SOURCES, read_lexicon
@@ -92,10 +91,7 @@ def buried_table(model: Path | None, clear: list[str], styles: dict[str, list[li
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.evasion", description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the corpora")
-    parser.add_argument("--model", type=Path, metavar="DIR", help="(default: the bundled model)")
-    parser.add_argument("--split", choices=["dev", "test"], default="test")
+    parser = scoring_parser("evasion", __doc__)
     arguments = parser.parse_args(argv)
     model, rng = arguments.model, random.Random(0)
     splits = read_splits(arguments.data, arguments.split, [*SOURCES, *PLAIN, "jigsaw-six-labels"])

@@ -1,14 +1,12 @@
 """Measure each language and each harm, and print the model card's tables of them."""
 
-import argparse
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from statistics import fmean
 
 from benchmarks.language_cases import LANGUAGES, cases_of
 from benchmarks.result import markdown
-from benchmarks.scoring import score_sets
+from benchmarks.scoring import score_sets, scoring_parser
 from benchmarks.streams import PLAIN
 from madstream.messages.verdict import HARMLESS, Verdict
 from madstream.training.corpora.collected import FOLDERS, language_of_corpus
@@ -154,10 +152,7 @@ def _span_f1(marked: str, verdict: Verdict) -> float:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.languages", description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the corpora")
-    parser.add_argument("--model", type=Path, metavar="DIR", help="(default: the bundled model)")
-    parser.add_argument("--split", choices=["dev", "test"], default="test")
+    parser = scoring_parser("languages", __doc__)
     arguments = parser.parse_args(argv)
 
     names = [name for name in corpora_in(arguments.data) if name.startswith((*FOLDERS, *PLAIN))]

@@ -1,6 +1,5 @@
 """Measure madstream and Detoxify on the same posts, and print the model card's tables."""
 
-import argparse
 import random
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from benchmarks.cases import case_lines
 from benchmarks.result import markdown
-from benchmarks.scoring import score
+from benchmarks.scoring import score, scoring_parser
 from madstream.messages.errors import MadstreamError, needs_extra
 from madstream.models.moderator import Moderator
 from madstream.training.corpora.corpus import ABUSE_CATEGORIES, Example
@@ -107,10 +106,7 @@ def _sample(examples: list[Example], size: int | None) -> list[Example]:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.quality", description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the corpora")
-    parser.add_argument("--model", type=Path, metavar="DIR", help="(default: the bundled model)")
-    parser.add_argument("--split", choices=["dev", "test"], default="test")
+    parser = scoring_parser("quality", __doc__)
     parser.add_argument(
         "--cache",
         type=Path,

@@ -1,5 +1,6 @@
 """Score texts as a user does: through `madstream score`, at default settings."""
 
+import argparse
 import json
 import os
 import subprocess
@@ -35,3 +36,12 @@ def score_sets(model: Path | None, sets: Mapping[Key, list[str]]) -> dict[Key, l
     """Score several sets in one run of the command."""
     verdicts = iter(score(model, (text for texts in sets.values() for text in texts)))
     return {key: list(islice(verdicts, len(texts))) for key, texts in sets.items()}
+
+
+def scoring_parser(name: str, description: str | None) -> argparse.ArgumentParser:
+    """Return the arguments of a benchmark that scores a split of the corpora."""
+    parser = argparse.ArgumentParser(prog=f"python -m benchmarks.{name}", description=description)
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the corpora")
+    parser.add_argument("--model", type=Path, metavar="DIR", help="(default: the bundled model)")
+    parser.add_argument("--split", choices=["dev", "test"], default="test")
+    return parser

@@ -87,11 +87,11 @@ class Moderator:
         with ThreadPoolExecutor(self._readers[0].engine.workers) as pool:
             return [verdict for batch in batches for verdict in self._score_batch(batch, pool)]
 
-    def encoders_of(self, text: str) -> list[Version]:
-        """Say which of the version's encoders read a text, the chief one first."""
-        detected = self._detect(self._readers[0].tokenizer.prepare(text).text)
-        first, second = self.version, self.version.second or self.version
-        return [first if one is self._readers[0] else second for one in self._route(detected)]
+    def encoder_of(self, text: str) -> Version:
+        """Return the version whose encoder chiefly reads a text: this one, or its second."""
+        first = self._readers[0]
+        chief, *_ = self._route(self._detect(first.tokenizer.prepare(text).text))
+        return self.version if chief is first else self.version.second or self.version
 
     def _score_batch(self, texts: list[str], pool: Executor) -> list[Verdict]:
         """The steps take a part at a time, so that an engine runs while the next is prepared."""

@@ -26,7 +26,7 @@ def refreshed(
     if not live.second:
         return fine_tune(live, reviews, held_out, traffic, out)
     moderator = Moderator.load(live.folder)
-    encoder_of = cache(lambda text: moderator.encoders_of(text)[0].folder)
+    encoder_of = cache(lambda text: moderator.encoder_of(text).folder)
 
     def read_by(encoder: Version, examples: Sequence[Example]) -> list[Example]:
         return [example for example in examples if encoder_of(example.text) == encoder.folder]

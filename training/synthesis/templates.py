@@ -69,13 +69,10 @@ def generate(
 
     A few templates are kept for `dev`, so that calibration meets sentences that training did not.
     """
-    folders = folders_of(languages) if count else []
+    if not (count and (folders := folders_of(languages))):
+        return
     weights = [sum(len(group.templates) for group in groups(folder)) ** 0.5 for folder in folders]
-    ends = (
-        [round(count * end / sum(weights)) for end in accumulate(weights, initial=0)]
-        if folders
-        else []
-    )
+    ends = [round(count * end / sum(weights)) for end in accumulate(weights, initial=0)]
     for folder, (start, end) in zip(folders, pairwise(ends), strict=True):
         yield from _generate(folder, end - start, rng, dev)
 

@@ -69,7 +69,7 @@ def test_a_published_version_gets_the_next_number_and_no_traffic(repository, mod
     assert listed["versions"][1]["metrics"] == Version.open(BUNDLED).manifest.metrics
     assert [(e["action"], e["version"]) for e in listed["history"]] == [("publish", 2)]
     assert Version.open(repository.path).id.version == 1
-    assert "F1 0." in model("list")[1]
+    assert "F1 0.8" in model("list")[1]
 
 
 def cut_short(folder):
