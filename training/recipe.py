@@ -117,6 +117,7 @@ class Recipe(Schedule):
     clean_sentences: bool = False
     generated_posts: int = Field(default=0, ge=0)
     joined_posts: int = Field(default=0, ge=0)
+    excerpts: int = Field(default=0, ge=0)
     balance_identities: bool = False
     counterfactuals: float = Field(default=0, ge=0, le=1)
     quoted: float = Field(default=0, ge=0, le=1)

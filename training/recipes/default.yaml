@@ -27,20 +27,20 @@ details: true
 harms: [sexual, self_harm, violence, spam]
 corpus_heads: true
 
-default_passes: 0.25
-passes: {toxic-spans: 1, olid: 0.4, categories/en-edos: 0.4, categories/en-smishing: 1.5,
-         categories/en-janitr: 0.5}
-generated_posts: 7000
+default_passes: 0.45
+passes: {toxic-spans: 1.6, olid: 0.8, categories/en-edos: 0.6, categories/en-smishing: 1.5,
+         categories/en-janitr: 0.7, identity-templates: 1}
+generated_posts: 8000
 joined_posts: 1300
 balance_identities: true
 counterfactuals: 0.15
-quoted: 0.08
+quoted: 0.1
 noise: 0.03
 
 beta: 3
 dropout: 0
-epochs: 4
-seed: 1
+epochs: 6
+seed: 2
 batch_size: 64
 learning_rate: 5.0e-5
 embedding_rate: 2.0e-4

@@ -78,7 +78,7 @@ passes: {languages/de-germeval18: 2.5, languages/fr-mlma: 2, languages/fr-ftr: 2
          toxic-spans: 0.7, olid: 1, dynahate: 1, cad: 1, jigsaw-six-labels: 0.7, plain/reddit: 1,
          categories/en-edos: 1, categories/en-suicidal-intention: 1, categories/en-smishing: 1,
          categories/en-janitr: 0.7}
-generated_posts: 8000
+generated_posts: 10000
 joined_posts: 700
 quoted: 0.02
 noise: 0.03
