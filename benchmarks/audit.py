@@ -11,6 +11,8 @@ from madstream.stream.settings import AgentSettings
 
 Position = tuple[str, int, int]
 
+DELETED, SKIPPED = "(deleted)", "(skipped)"  # in place of a label
+
 
 class Audit(NamedTuple):
     inputs: int
@@ -58,17 +60,23 @@ def audit(settings: AgentSettings, label_of: Callable[[bytes], str | None]) -> A
     )
     letters = filter(None, map(DeadLetter.of, records(settings, settings.dead_topic)))
     dead = [_position(letter.source.model_dump()) for letter in letters]
-    valid = {position for position, label in expected.items() if label}
+    deletes = records(settings, settings.deleted_topic)
+    deleted = [_position(json.loads(record.value)["source"]) for record in deletes]
+
+    def due(*labels: str | None) -> set[Position]:
+        return {position for position, label in expected.items() if label in labels}
+
     topics = [
-        (labeled, valid),
+        (labeled, expected.keys() - due(None, DELETED, SKIPPED)),
         (flagged, due_flagged),
         (spans, due_spans),
-        (dead, expected.keys() - valid),
+        (dead, due(None)),
+        (deleted, due(DELETED)),
     ]
     return Audit(
         inputs=len(expected),
-        lost=sum(len(due.difference(arrived)) for arrived, due in topics),
-        wrong=mislabeled + sum(len(set(arrived) - due) for arrived, due in topics),
+        lost=sum(len(wanted.difference(arrived)) for arrived, wanted in topics),
+        wrong=mislabeled + sum(len(set(arrived) - wanted) for arrived, wanted in topics),
         out_of_order=sum(_overtaken(arrived) for arrived, _ in topics),
         duplicated=sum(count > 1 for count in Counter(labeled + dead).values()),
     )

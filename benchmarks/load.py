@@ -1,4 +1,4 @@
-"""A seeded stream of posts, a few of them invalid, and the label that each must get."""
+"""A seeded stream of a platform's events, a few invalid, and the label that each must get."""
 
 import json
 import random
@@ -10,7 +10,9 @@ from typing import Any
 
 from kafka import KafkaProducer
 
+from benchmarks.audit import DELETED, SKIPPED
 from benchmarks.background import alongside
+from benchmarks.platforms import PLATFORMS, Step, plain
 from benchmarks.rig import POISON
 from madstream.models import Moderator
 from madstream.stream.kafka.topics import connect
@@ -27,6 +29,7 @@ _TEXTS = [
 ]
 _INVALID = [b'{"text": "cut sh', b'{"text": 7}', b'{"body": "no text"}', b"\xff"]
 _INVALID_SHARE = 0.01
+_STEPS: dict[Step, float] = {"create": 0.85, "edit": 0.05, "delete": 0.05, "other": 0.05}
 _FLOW_SECONDS = 8
 
 
@@ -36,6 +39,8 @@ class Load:
         self._settings = settings
         self._random = random.Random(seed)
         self._poison_share = poison_share
+        self._make = PLATFORMS.get(settings.preset or "", plain)
+        self._expected: dict[int, str | None] = {}  # by a value's hash
         verdicts = Moderator.load().score(_TEXTS)
         self._labels = {text: one.label for text, one in zip(_TEXTS, verdicts, strict=True)}
 
@@ -73,7 +78,15 @@ class Load:
         if draw < _INVALID_SHARE:
             return self._random.choice(_INVALID)
         text = POISON if draw > 1 - self._poison_share else self._random.choice(_TEXTS)
-        return json.dumps({"id": number, "text": text}).encode()
+        (step,) = self._random.choices(list(_STEPS), list(_STEPS.values()))
+        if step == "other" and self._make is plain:
+            step = "create"  # the plain form has no others
+        about = self._random.randint(0, number) if step in ("edit", "delete") else number
+        value = json.dumps(self._make(step, about, text)).encode()
+        self._expected[hash(value)] = {"delete": DELETED, "other": SKIPPED}.get(
+            step, self._labels.get(text)
+        )
+        return value
 
     def label_of(self, value: bytes) -> str | None:
-        return None if value in _INVALID else self._labels.get(json.loads(value)["text"])
+        return self._expected.get(hash(value))

@@ -48,7 +48,7 @@ if (repository / "impatient").exists():
 
 def score_or_raise(self, texts):
     texts = list(texts)
-    if {POISON!r} in texts or (repository / "broken").exists():
+    if any(text.endswith({POISON!r}) for text in texts) or (repository / "broken").exists():
         raise ArithmeticError(texts)
     if {CRASH!r} in texts:
         os._exit(1)

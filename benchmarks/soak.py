@@ -14,6 +14,7 @@ from typing import NamedTuple
 from benchmarks.audit import Audit, audit, waits
 from benchmarks.faults import Faults
 from benchmarks.load import Load
+from benchmarks.platforms import PLATFORMS
 from benchmarks.result import markdown
 from benchmarks.rig import Rig
 from madstream.stream.settings import AgentSettings
@@ -28,12 +29,20 @@ class Soak(NamedTuple):
 
 
 def soak(
-    folder: Path, posts: int, count: int, seed: int, session_seconds: float, brokers: int = 1
+    folder: Path,
+    posts: int,
+    count: int,
+    seed: int,
+    session_seconds: float,
+    brokers: int = 1,
+    preset: str | None = None,
 ) -> Soak:
     """Give each fault an equal share of the posts. Every kind comes once before any repeats."""
     rng = random.Random(seed)
     recoveries, firsts = defaultdict(list), []
-    with Rig(folder, tritons=2, brokers=brokers, session_seconds=session_seconds) as rig:
+    with Rig(
+        folder, tritons=2, brokers=brokers, session_seconds=session_seconds, preset=preset
+    ) as rig:
         rig.start()
         faults = Faults(rig, rng)
         load = Load(rig.settings, seed, _POISON_SHARE)
@@ -69,6 +78,7 @@ def main() -> int:
     parser.add_argument("--posts", type=int, default=200_000)
     parser.add_argument("--faults", type=int, default=50)
     parser.add_argument("--brokers", type=int, choices=[1, 3], default=1)
+    parser.add_argument("--preset", choices=PLATFORMS, default="jetstream")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--session-seconds", type=float, default=AgentSettings().session_seconds)
     arguments = parser.parse_args()
@@ -84,6 +94,7 @@ def main() -> int:
         arguments.seed,
         arguments.session_seconds,
         arguments.brokers,
+        arguments.preset,
     )
     rows = [
         [name, str(len(times)), f"{max(times):.1f}", f"{longest[name]:.1f}"]

@@ -13,7 +13,7 @@ from madstream.cli.terminal import warn
 from madstream.messages.errors import MadstreamError
 from madstream.messages.settings import Settings
 from madstream.models.cores import usable_cores
-from madstream.ops.settings import StackSettings, TritonSettings
+from madstream.ops.settings import EraseSettings, StackSettings, TritonSettings
 from madstream.stream.kafka.settings import DeadSettings
 from madstream.stream.settings import AgentSettings
 from madstream.web.settings import WebSettings
@@ -33,6 +33,8 @@ COMMANDS = {
     "send": Command(settings.SendSettings, "put a file's posts on the input topic"),
     "tail": Command(settings.TailSettings, "follow a topic"),
     "dead": Command(DeadSettings, "list the dead letters, or replay them"),
+    "erase": Command(EraseSettings, "have a post or an author forgotten"),
+    "preset": Command(Settings, "print a bundled preset, to copy and change"),
     "train": Command(settings.DataSettings, "train a model version from a recipe"),
     "evaluate": Command(
         settings.EvaluateSettings, "measure a model on a labelled file or the corpora"

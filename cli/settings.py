@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import Field
 
 from madstream.messages.errors import MadstreamError
-from madstream.messages.inputs.settings import FileSettings, InputSettings
+from madstream.messages.inputs.settings import FileSettings, InputSettings, KeepSettings
 from madstream.messages.inputs.toml import read_toml
 from madstream.messages.settings import SEVERAL, Settings, UserPath, flag, option, variable
 from madstream.models.settings import EngineSettings
@@ -30,7 +30,7 @@ class ModelSettings(EngineSettings):
     )
 
 
-class ScoreSettings(PolicySettings, ModelSettings, FileSettings):
+class ScoreSettings(PolicySettings, ModelSettings, KeepSettings, FileSettings):
     pass
 
 
@@ -52,7 +52,7 @@ class OptionalDataSettings(Settings):
     data: UserPath | None = option(None, "folder of the corpora")
 
 
-class EvaluateSettings(OptionalDataSettings, ScoreSettings):
+class EvaluateSettings(OptionalDataSettings, PolicySettings, ModelSettings, FileSettings):
     pass
 
 
@@ -99,6 +99,8 @@ def add_settings(parser: argparse.ArgumentParser, kind: type[Settings]) -> None:
             options["help"] += "; comma-separated, and may be repeated"
         elif field.default is not None and not field.is_required():
             options["help"] += f" (default: {field.default})".replace("%", "%%")
+        if field.annotation == tuple[str, ...] | None:
+            options |= {"action": "append", "help": f"{field.description}; may be repeated"}
         if SEVERAL in field.metadata:
             options["action"] = "append"
         for annotation in (field.annotation, *get_args(field.annotation)):  # it may be optional

@@ -65,10 +65,9 @@ def verdict_line(post_id: str, text: str, decision: Decision) -> bytes:
     note = styled(f"  ({', '.join(decision.harms)})", _ABUSE_STYLE) if decision.harms else ""
     if not decision.supported and decision.language != UNDETERMINED:
         note += styled(f"  (unsupported language: {printable(decision.language)})", _DIM)
-    if decision.flagged != decision.is_harmful:
-        note += styled(
-            f"  ({'flagged' if decision.flagged else 'allowed'} by policy)", _POLICY_STYLE
-        )
+    if decision.action != ("review" if decision.is_harmful else "allow"):
+        rules = ", ".join(dict.fromkeys(reason["rule"] for reason in decision.reasons))
+        note += styled(f"  ({decision.action} by policy: {printable(rules)})", _POLICY_STYLE)
     return f"{label}  {styled(printable(post_id), _DIM)}  {''.join(shown)}{note}".encode()
 
 

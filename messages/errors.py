@@ -12,6 +12,7 @@ Reason = Literal[
     "invalid_row",
     "too_deep",
     "missing_text",
+    "missing_id",
     "text_not_string",
     "text_too_long",
     "invalid_record",

@@ -16,7 +16,14 @@ MAX_DEPTH = 100
 Number = simplejson.RawJSON
 
 _DECODER = simplejson.JSONDecoder(parse_int=Number, parse_float=Number)
-_ENCODER = simplejson.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+# The three checks that are off would take a third of its time.
+_ENCODER = simplejson.JSONEncoder(
+    ensure_ascii=False,
+    separators=(",", ":"),
+    namedtuple_as_object=False,
+    check_circular=False,
+    use_decimal=False,
+)
 
 
 def decode_json(text: str, max_depth: int = MAX_DEPTH) -> Any:

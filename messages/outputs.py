@@ -5,13 +5,14 @@ from typing import Annotated, Any, Final, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from madstream.messages.decision import Decision
-from madstream.messages.event import Event
+from madstream.messages.event import Delete, Event
+from madstream.messages.readable import Part
 from madstream.messages.verdict import ModelId, Span
 
 SCHEMA: Final = 1
 Document = dict[str, Any]
 Shortened = Annotated[
-    list[Literal["spans", "extra", "text"]],
+    list[Literal["spans", "extra", "parts", "text"]],
     Field(
         exclude_if=lambda parts: not parts,
         description="The fields that were cut so that the message fits its topic. Absent if none.",
@@ -44,12 +45,29 @@ class _TextMessage(Message):
     text: str = Field(description="Exactly as it was sent.")
 
 
-class LabeledPost(Decision, _TextMessage):
+class _Context(BaseModel):
+    """What the event said of the post."""
+
+    author: str | None = None
+    thread: str | None = None
+    reply_to: str | None = Field(default=None, description="The author who is addressed.")
+    community: str | None = None
+    parts: list[Part] | None = Field(
+        default=None, description="The text's fields, where there can be several, or markup."
+    )
+    edited: bool = Field(default=False, description="Whether it replaces an earlier text.")
+    time: float | None = Field(default=None, description="The event's, in seconds since 1970.")
+
+
+_CONTEXT = tuple(_Context.model_fields)
+
+
+class LabeledPost(_Context, Decision, _TextMessage):
     """A post with its verdict, and the policy's decision."""
 
     source: Source | None = Field(description="Null from `madstream score`, which reads no topic.")
     shortened: Shortened = []
-    extra: dict[str, Any] = Field(description="The input's other fields, unchanged.")
+    extra: dict[str, Any] = Field(description="The input's fields that `--keep` names.")
 
 
 class PostSpans(Message):
@@ -61,7 +79,15 @@ class PostSpans(Message):
     shortened: Shortened = []
 
 
-class UnscoredPost(_TextMessage):
+class DeletedPost(Message):
+    """The platform has deleted this post."""
+
+    author: str | None
+    time: float | None = Field(default=None, description="The event's, in seconds since 1970.")
+    source: Source
+
+
+class UnscoredPost(_Context, _TextMessage):
     """A post that got no verdict, as a header of its dead letter holds it for moderators."""
 
     shortened: Shortened = []
@@ -71,7 +97,8 @@ class UnscoredPost(_TextMessage):
 def labeled_post(event: Event, decision: Decision, source: Source | None = None) -> Document:
     """Return a LabeledPost's document. Making the class would check every part again."""
     head = {"schema": SCHEMA, "id": event.id, "text": event.text}
-    return head | decision.model_dump() | {"source": source and vars(source), "extra": event.extra}
+    tail = {"source": source and vars(source), "extra": event.extra}
+    return head | decision.model_dump() | _context(event) | tail
 
 
 def post_spans(labeled: Document) -> Document:
@@ -79,4 +106,14 @@ def post_spans(labeled: Document) -> Document:
 
 
 def unscored_post(event: Event) -> Document:
-    return {"schema": SCHEMA, "id": event.id, "text": event.text, "extra": event.extra}
+    head = {"schema": SCHEMA, "id": event.id, "text": event.text}
+    return head | _context(event) | {"extra": event.extra}
+
+
+def deleted_post(delete: Delete, source: Source) -> Document:
+    facts = {"id": delete.id, "author": delete.author, "time": delete.time}
+    return {"schema": SCHEMA, **facts, "source": vars(source)}
+
+
+def _context(event: Event) -> Document:
+    return {name: getattr(event, name) for name in _CONTEXT}

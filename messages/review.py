@@ -1,8 +1,9 @@
 """A moderator's decision on a post: the message of `posts.reviews`."""
 
+import json
 from bisect import bisect_left
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -13,16 +14,22 @@ from pydantic import (
     Field,
     NonNegativeInt,
     ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 
 from madstream.messages.errors import MadstreamError, describe
 from madstream.messages.jsontext import Number, decode_json, encode_json
 from madstream.messages.outputs import Message
+from madstream.messages.readable import Part, Readable
 from madstream.messages.text import check_text
 
 # What a moderator can decide. It is part of the message, whichever version scored the post.
 Label = Literal["normal", "offensive", "hate"]
+
+# A copy of a review, or of a tombstone, has the offset at which that was first written.
+COPY_HEADER = "madstream.copy_of"
 
 
 class InvalidReview(MadstreamError):
@@ -33,6 +40,19 @@ def _as_written(value: Any) -> Any:
     return value.encoded_json if isinstance(value, Number) else value
 
 
+def _if_valid(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """A review may have any other field, and so one of these names with a meaning of its own."""
+    try:
+        return validate(json.loads(encode_json(_as_written(value))))
+    except ValidationError:
+        return None
+
+
+def _optional(meaning: str) -> Any:
+    return Field(default=None, exclude_if=lambda value: value is None, description=meaning)
+
+
+_IF_VALID = WrapValidator(_if_valid)
 _Offset = Annotated[NonNegativeInt, BeforeValidator(_as_written)]
 
 
@@ -60,10 +80,16 @@ class Review(Message):
     time: Annotated[AwareDatetime, BeforeValidator(_as_written)] = Field(
         description="RFC 3339 with a zone, or seconds or milliseconds since 1970."
     )
-    restored_by: str | None = Field(
-        default=None,
-        exclude_if=lambda name: name is None,
-        description="Who put this earlier decision of `reviewer`'s back, by undoing a later one.",
+    author: Annotated[str | None, _IF_VALID] = _optional("As in the labeled post.")
+    community: Annotated[str | None, _IF_VALID] = _optional("As in the labeled post.")
+    parts: Annotated[list[Part] | None, _IF_VALID] = _optional(
+        "As in the labeled post. A refresh needs them to read the text without its markup."
+    )
+    upheld: Annotated[list[str] | None, _IF_VALID] = _optional(
+        "The harms or rules whose flag the moderator confirmed, on a post labelled `normal`."
+    )
+    restored_by: str | None = _optional(
+        "Who put this earlier decision of `reviewer`'s back, by undoing a later one."
     )
     learn: bool = Field(
         default=True,
@@ -88,6 +114,11 @@ class Review(Message):
         """Return the spans in code points."""
         return None if self.spans is None else code_point_ranges(self.text, self.spans)
 
+    def as_shown(self) -> tuple[str, tuple[tuple[int, int], ...] | None]:
+        """Return the text without its markup, and the spans in that."""
+        readable, ranges = Readable(self.text, self.parts), self.ranges()
+        return readable.text, ranges and tuple(chain(*readable.as_shown(ranges)))
+
     def encode(self) -> bytes:
         return encode_json(self.model_dump() | {"time": self.time.isoformat()})
 
@@ -102,6 +133,12 @@ class Review(Message):
             raise InvalidReview("not valid UTF-8") from None
         except MadstreamError as error:
             raise InvalidReview(str(error)) from None
+
+
+def first_offset(record: Any) -> int:
+    """Return the offset by which a record of the reviews topic is ordered among equals."""
+    written = dict(record.headers or ()).get(COPY_HEADER) or b""
+    return int(written if written.isdigit() else record.offset)
 
 
 def code_point_ranges(text: str, spans: Iterable[ReviewSpan]) -> tuple[tuple[int, int], ...]:

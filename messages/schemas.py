@@ -6,13 +6,14 @@ from pathlib import Path
 
 from pydantic.json_schema import JsonSchemaMode
 
-from madstream.messages.outputs import LabeledPost, Message, PostSpans
+from madstream.messages.outputs import DeletedPost, LabeledPost, Message, PostSpans
 from madstream.messages.review import Review
 
 # What madstream writes has every field; what it reads may leave some out.
 _MESSAGES: dict[str, tuple[type[Message], JsonSchemaMode]] = {
     "labeled-post.json": (LabeledPost, "serialization"),
     "post-spans.json": (PostSpans, "serialization"),
+    "deleted-post.json": (DeletedPost, "serialization"),
     "review.json": (Review, "validation"),
 }
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self, cast
 
@@ -106,6 +107,16 @@ def _join(values: object) -> object:
     return ",".join(cast(list[str], values)) if is_list else values
 
 
+def _listed(values: object, separator: str | None) -> object:
+    """A variable holds a JSON array, or what one flag would."""
+    if isinstance(values, str):
+        values = json.loads(values) if re.match(r'\[["\]]', values) else [values]
+    if not (isinstance(values, list | tuple) and all(isinstance(one, str) for one in values)):
+        return values
+    names = (n.strip() for one in values for n in one.split(separator)) if separator else values
+    return tuple(dict.fromkeys(filter(None, names)))
+
+
 def _refuse_boolean(threshold: object) -> object:
     if isinstance(threshold, bool):
         raise ValueError("give a number from 0 to 1")
@@ -116,6 +127,8 @@ def _refuse_boolean(threshold: object) -> object:
 SEVERAL = BeforeValidator(_join)
 Addresses = Annotated[str, AfterValidator(_check_addresses), SEVERAL]
 Topic = Annotated[str, Field(pattern=_TOPIC_NAME)]
+Paths = Annotated[tuple[str, ...] | None, BeforeValidator(partial(_listed, separator=","))]
+Names = Annotated[tuple[str, ...] | None, BeforeValidator(partial(_listed, separator=None))]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Threshold = Annotated[
     float, Field(ge=0, le=1, allow_inf_nan=False), BeforeValidator(_refuse_boolean)

@@ -7,13 +7,17 @@ from madstream.messages.outputs import Document
 
 
 def encode_within(message: Document, room: int) -> bytes:
-    """Halve the larger of the spans and `extra`, again and again, and at last the text.
+    """Halve the largest of the spans, `extra` and the parts, again and again, and at last the text.
 
     The result is past `room` only if nothing is left to cut.
     """
     document = dict(message)
     while len(value := encode_json(document)) > room:
-        sizes = {part: _size(document[part]) for part in ("spans", "extra") if document.get(part)}
+        sizes = {
+            part: _size(document[part])
+            for part in ("spans", "extra", "parts")
+            if document.get(part)
+        }
         part = max(sizes, key=sizes.__getitem__, default="text")
         if not document.get(part):
             break
@@ -44,5 +48,6 @@ def _smallest(extra: dict[str, Any]) -> dict[str, Any]:
 _HALVES: dict[str, Any] = {
     "spans": _likeliest,
     "extra": _smallest,
+    "parts": lambda parts: parts[: len(parts) // 2],
     "text": lambda text: text[: len(text) // 2],
 }

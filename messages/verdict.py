@@ -110,6 +110,10 @@ class Findings(BaseModel):
 class Verdict(Findings):
     """What the model says about one post."""
 
+    threshold: float | None = Field(
+        default=None, exclude=True, description="The `abuse` at which this model calls it abuse."
+    )
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def flagged(self) -> bool:

@@ -53,6 +53,7 @@ class VerdictDecoder:
             supported=language in self.languages,
             spans=_spans(text, post) if is_abusive else [],
             model=self.model,
+            threshold=post.reader.thresholds.post,
         )
 
 

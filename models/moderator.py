@@ -83,7 +83,7 @@ class Moderator:
         return self.score_events([Event("", text) for text in texts])
 
     def score_events(self, events: Iterable[Event]) -> list[Verdict]:
-        batches = chunks((event.text for event in events), len)
+        batches = chunks((event.shown for event in events), len)
         with ThreadPoolExecutor(self._readers[0].engine.workers) as pool:
             return [verdict for batch in batches for verdict in self._score_batch(batch, pool)]
 

@@ -34,7 +34,7 @@ def decode_text(data: bytes) -> str:
 
 
 def encode_verdict(verdict: Verdict) -> bytes:
-    return encode_json(verdict.model_dump())
+    return encode_json(verdict.model_dump() | {"threshold": verdict.threshold})
 
 
 def decode_verdict(data: bytes) -> Verdict:

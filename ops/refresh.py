@@ -10,9 +10,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from madstream.messages.errors import needs_extra
+from madstream.messages.outputs import LabeledPost
+from madstream.messages.readable import Readable
 from madstream.messages.text import encode_text
 from madstream.models.moderator import Moderator
 from madstream.models.version import Version
+from madstream.ops.erasing.erasures import author_of, read_erasures
 from madstream.ops.rollouts.gating import run_gate, summary
 from madstream.ops.rollouts.repository import Repository
 from madstream.ops.rollouts.role_changes import smoke_test
@@ -111,11 +114,15 @@ def split(reviews: Sequence[Example]) -> tuple[list[Example], list[Example]]:
 
 
 def recent_traffic(settings: RefreshSettings) -> Iterator[str]:
-    """Yield the texts at the end of the labeled topic."""
+    """Yield the texts at the end of the labeled topic, but for those that are erased."""
+    erased = read_erasures(settings)
     with follow(settings, settings.labeled_topic, MOST_TRAFFIC, spread=True) as consumer:
         for record in read_until(consumer):
-            with suppress(ValueError, KeyError, TypeError):
-                yield str(json.loads((record.value or b"").decode())["text"])
+            with suppress(ValueError):
+                post = LabeledPost.model_validate(json.loads(record.value or b""))
+                time = record.timestamp / 1000
+                if not erased.covers(post.id, post.text, author_of(post), time, post.source):
+                    yield Readable(post.text, post.parts).text
 
 
 def _shortage(reviews: Sequence[Example], held_out: Sequence[Example], fewest: int) -> str | None:

@@ -16,6 +16,7 @@ from madstream.stream.settings import (
     PipelineSettings,
     PolicySettings,
     ReviewTopicSettings,
+    TopicSettings,
 )
 from madstream.stream.triton.settings import TRITON_PORT
 from madstream.web.settings import PageSettings, WebSettings, default_store
@@ -76,9 +77,15 @@ class GateSettings(PolicySettings, EngineSettings):
     )
 
 
-class RefreshSettings(
-    GateSettings, ReviewTopicSettings, LabeledTopicSettings, BrokerSettings, RepositorySettings
-):
+class ReviewSettings(ReviewTopicSettings, BrokerSettings):
+    pass
+
+
+class EraseSettings(ReviewSettings, TopicSettings):
+    pass
+
+
+class RefreshSettings(GateSettings, ReviewSettings, LabeledTopicSettings, RepositorySettings):
     min_reviews: int = option(200, "fewest reviews to learn from", ge=1)
     max_reviews: int = option(10_000, "learn from the latest so many", ge=1)
     max_held_out_false_flag_rise: Threshold = option(

@@ -2,16 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import chain
 from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from madstream.messages.errors import describe
 from madstream.messages.event import Event
+from madstream.messages.jsontext import encode_json
+from madstream.messages.readable import Part
 from madstream.messages.review import InvalidReview, Review, ReviewSpan, code_point_ranges
+from madstream.ops.erasing.erasures import read_erasures
+from madstream.ops.settings import ReviewSettings
 from madstream.stream.kafka.clients import follow, read_until
-from madstream.stream.kafka.settings import BrokerSettings
 from madstream.training.corpora.corpus import Example, Ranges
 from madstream.training.corpora.labelled_posts import LabelledPosts, field_text
 
@@ -24,6 +29,7 @@ Refuse = Callable[[str, str], object]  # takes the place and the fault of a bad 
 
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 _TIME, _SPANS = TypeAdapter(datetime), TypeAdapter(list[ReviewSpan])
+_PARTS = TypeAdapter(list[Part])
 
 
 def standing(entries: Iterable[Entry[T]]) -> list[T]:
@@ -42,9 +48,10 @@ def standing(entries: Iterable[Entry[T]]) -> list[T]:
     return [decision for _, decision in in_order if decision is not None]
 
 
-def from_topic(broker: BrokerSettings, topic: str, refuse: Refuse) -> list[Example]:
+def from_topic(settings: ReviewSettings, refuse: Refuse) -> list[Example]:
     def entries() -> Iterator[Entry[Example]]:
-        with follow(broker, topic, last=None) as consumer:
+        topic, erased = settings.reviews_topic, read_erasures(settings)
+        with follow(settings, topic, last=None) as consumer:
             for record in read_until(consumer):
                 if record.value is None:
                     yield (record.key or b"").decode("utf-8", "replace"), "", None, None
@@ -54,8 +61,10 @@ def from_topic(broker: BrokerSettings, topic: str, refuse: Refuse) -> list[Examp
                 except InvalidReview as error:
                     refuse(f"{topic}:{record.partition}:{record.offset}", str(error))
                     continue
-                label, spans = review.label if review.learn else None, review.ranges()
-                example = label and Example(review.text, frozenset({label}), spans)
+                if erased.covers(review.id, review.text, review.author, record.timestamp / 1000):
+                    continue
+                label, (text, spans) = review.label if review.learn else None, review.as_shown()
+                example = label and Example(text, frozenset({label}), spans)
                 yield review.id, review.text, review.time, example
 
     return standing(entries())
@@ -73,23 +82,30 @@ def from_rows(
     def entries() -> Iterator[Entry[tuple[Event, Ranges | None]]]:
         for post in rows:
             try:
-                time, spans = _time_of(post, name), _spans_of(post, name)
+                time, (shown, spans) = _time_of(post, name), _as_shown(post, _spans_of(post, name))
             except ValueError as error:
                 cause = describe(error) if isinstance(error, ValidationError) else str(error)
                 refuse(f"{name}, post {post.id}", f"its time or spans: {cause}")
                 continue
             is_withdrawn = post.extra.get(label_column, "") is None
             is_withdrawn |= post.extra.get("learn") is False
-            yield post.id, post.text, time, None if is_withdrawn else (post, spans)
+            yield post.id, post.text, time, None if is_withdrawn else (shown, spans)
 
     if not (decided := standing(entries())):
         return []
-    spans = {(post.id, post.text): marked for post, marked in decided}
+    spans = {(post.id, post.shown): marked for post, marked in decided}
     found = read_labels([post for post, _ in decided])
     return [
         Example(example.text, example.labels, spans[post, example.text])
         for post, example in zip(found.ids, found.examples, strict=True)
     ]
+
+
+def _as_shown(post: Event, spans: Ranges | None) -> tuple[Event, Ranges | None]:
+    """A review from the topic says in `parts` where it has markup."""
+    if isinstance(parts := post.extra.get("parts"), list):
+        post = replace(post, parts=_PARTS.validate_json(encode_json(parts)))
+    return post, tuple(chain(*post.readable.as_shown(spans))) if spans and post.readable else spans
 
 
 def _time_of(post: Event, name: str) -> datetime:

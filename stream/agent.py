@@ -10,7 +10,7 @@ from madstream.messages.errors import InvalidPost
 from madstream.messages.event import Event, OverlongPost
 from madstream.stream.event_reader import EventReader
 from madstream.stream.policy import Policy
-from madstream.stream.routing import Decided, Refused, Router
+from madstream.stream.routing import Decided, NoPost, Refused, Result, Router
 from madstream.stream.runtime import metrics
 from madstream.stream.runtime.logs import log_policy_warning
 from madstream.stream.runtime.loop import Stage
@@ -38,11 +38,12 @@ class Agent:
     def __init__(self, settings: AgentSettings) -> None:
         self._settings = settings
         self._policy = Policy(settings, log_policy_warning)
+        metrics.POLICY_INVALID.set_function(lambda: self._policy.is_stale)
         self._reader = EventReader(settings)
         self._triton = TritonClient(settings)
         self._shadow = Shadow(self._triton, self._policy, settings)
 
-    def stage(self) -> Stage[Decided | Refused]:
+    def stage(self) -> Stage[Result]:
         settings = self._settings
         return Stage(
             "agent",
@@ -52,12 +53,12 @@ class Agent:
             route=lambda results, shapes: Router(settings, shapes).route(results),
             on_published=self._count,
             new_partitions=settings.partitions,
-            jobs=[self._triton.watch, self._shadow.run],
+            jobs=[self._triton.watch, self._shadow.run, self._policy.watch],
             waiting_for=self._waiting_for,
             progress=lambda: self._triton.requests_scored,
         )
 
-    async def _moderate(self, inputs: Sequence[Input]) -> list[Decided | Refused]:
+    async def _moderate(self, inputs: Sequence[Input]) -> list[Result]:
         events = await self._reader.read(inputs)
         started = time.perf_counter()
         readable = [event for event in events if isinstance(event, Event)]
@@ -65,15 +66,17 @@ class Agent:
         verdicts = iter(await self._triton.score(readable, sender))
         seconds = time.perf_counter() - started
 
-        results: list[Decided | Refused] = []
+        results: list[Result] = []
         for received, event in zip(inputs, events, strict=True):
             if isinstance(event, InvalidPost):
                 overlong = event.event if isinstance(event, OverlongPost) else None
                 results.append(Refused(received, event, overlong))
+            elif not isinstance(event, Event):
+                results.append(NoPost(received, event))
             elif isinstance(verdict := next(verdicts), InvalidPost):
                 results.append(Refused(received, verdict, event))
             else:
-                results.append(Decided(received, event, self._policy.apply(event.text, verdict)))
+                results.append(Decided(received, event, self._policy.decide(event, verdict)))
         self._shadow.offer([one for one in results if isinstance(one, Decided)], seconds)
         return results
 
@@ -82,10 +85,12 @@ class Agent:
             return "Triton"
         return "the Schema Registry" if self._reader.is_waiting else None
 
-    def _count(self, results: Sequence[Decided | Refused], outputs: Sequence[Output]) -> None:
+    def _count(self, results: Sequence[Result], outputs: Sequence[Output]) -> None:
         dead = {output.received: output.reason for output in outputs if output.reason}
         decided = (one for one in results if isinstance(one, Decided) and one.received not in dead)
         metrics.count_decisions((one.decision, one.received.timestamp) for one in decided)
+        others = (one for one in results if isinstance(one, NoPost) and one.received not in dead)
+        metrics.count_other_events(one.event for one in others)
         if dead:
             metrics.count_dead_letters((one.value, reason) for one, reason in dead.items())
             log.warning("dead letters", topic=self._settings.dead_topic, count=len(dead))

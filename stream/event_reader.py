@@ -6,8 +6,8 @@ import structlog
 
 from madstream.messages.dead_letter import Expired
 from madstream.messages.errors import InvalidPost, needs_extra
-from madstream.messages.event import Event
-from madstream.messages.inputs.documents import read_message, take_event
+from madstream.messages.event import AnyEvent, Event
+from madstream.messages.inputs.topic_format import TopicFormat
 from madstream.stream.kafka.settings import RegistrySettings
 from madstream.stream.runtime.backoff import Backoff
 from madstream.stream.runtime.records import Input
@@ -17,9 +17,9 @@ log = structlog.get_logger()
 
 class EventReader:
     def __init__(self, settings: RegistrySettings) -> None:
-        self._settings = settings
+        self._format = TopicFormat(settings)
         self._backoffs: set[Backoff] = set()
-        self._expects_ids = settings.names_the_id and settings.input_format != "text"
+        self._expects_ids = self._format.mapping.preset.names_the_id
         self._registry = None
         if settings.needs_registry:
             with needs_extra(f"--input-format {settings.input_format}", "registry"):
@@ -31,10 +31,10 @@ class EventReader:
         """Whether a batch is held up by the Schema Registry."""
         return any(backoff.has_waited for backoff in self._backoffs)
 
-    async def read(self, inputs: Sequence[Input]) -> list[Event | InvalidPost]:
+    async def read(self, inputs: Sequence[Input]) -> list[AnyEvent | InvalidPost]:
         """While a schema cannot be fetched, this waits without end."""
 
-        def attempt() -> list[Event | InvalidPost]:
+        def attempt() -> list[AnyEvent | InvalidPost]:
             return [self._event(received) for received in inputs]
 
         if self._registry is None:
@@ -45,8 +45,8 @@ class EventReader:
         finally:
             self._backoffs.remove(backoff)
 
-    def _event(self, received: Input) -> Event | InvalidPost:
-        source, settings = received.source, self._settings
+    def _event(self, received: Input) -> AnyEvent | InvalidPost:
+        source = received.source
         if isinstance(received.value, Expired):
             count = received.value.offsets
             where = {"topic": source.topic, "partition": source.partition}
@@ -55,12 +55,12 @@ class EventReader:
         try:
             if self._registry:
                 record = self._registry.document(received.value)
-                event = take_event(record, settings.id_path, settings.text_path, source.position)
+                event = self._format.mapping.read(record, source.position)
             else:
-                event = read_message(received.value, source.position, settings)
+                event = self._format.read(received.value, source.position)
         except InvalidPost as problem:
             return problem
-        if self._expects_ids and event.id == source.position:
+        if self._expects_ids and isinstance(event, Event) and event.id == source.position:
             self._expects_ids = False
             log.warning("a post has nothing at --id-path; such posts get their position as the id")
         return event

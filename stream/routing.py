@@ -8,9 +8,15 @@ from typing import NamedTuple
 from madstream.messages.dead_letter import COUNT_HEADER, POST_HEADER, Expired, dead_letter_headers
 from madstream.messages.decision import Decision
 from madstream.messages.errors import InvalidPost, MadstreamError
-from madstream.messages.event import Event
+from madstream.messages.event import Delete, Event, Skipped
 from madstream.messages.jsontext import encode_json
-from madstream.messages.outputs import Document, labeled_post, post_spans, unscored_post
+from madstream.messages.outputs import (
+    Document,
+    deleted_post,
+    labeled_post,
+    post_spans,
+    unscored_post,
+)
 from madstream.messages.shortening import encode_within
 from madstream.stream.runtime.records import Input, Output, Shapes
 from madstream.stream.settings import PipelineSettings
@@ -30,15 +36,28 @@ class Refused(NamedTuple):
     event: Event | None = None  # if it is a post, which a moderator must then read
 
 
+class NoPost(NamedTuple):
+    received: Input
+    event: Delete | Skipped
+
+
+Result = Decided | Refused | NoPost
+
+
 @dataclass(frozen=True)
 class Router:
     settings: PipelineSettings
     shapes: Shapes
 
-    def route(self, results: Iterable[Decided | Refused]) -> list[Output]:
+    def route(self, results: Iterable[Result]) -> list[Output]:
         outputs = []
         for one in results:
-            outputs += self.decided(*one) if isinstance(one, Decided) else [self.dead(*one)]
+            if isinstance(one, Decided):
+                outputs += self.decided(*one)
+            elif isinstance(one, Refused):
+                outputs.append(self.dead(*one))
+            elif isinstance(one.event, Delete):
+                outputs += self.deleted(one.received, one.event)
         return outputs
 
     def decided(self, received: Input, event: Event, decision: Decision) -> list[Output]:
@@ -48,6 +67,16 @@ class Router:
         outputs = self._copies(received, labeled, topics)
         if decision.spans:
             outputs += self._copies(received, post_spans(labeled), [settings.spans_topic])
+        return self._if_they_fit(outputs, received, event)
+
+    def deleted(self, received: Input, delete: Delete) -> list[Output]:
+        message = deleted_post(delete, received.source)
+        outputs = self._copies(received, message, [self.settings.deleted_topic])
+        return self._if_they_fit(outputs, received, None)
+
+    def _if_they_fit(
+        self, outputs: list[Output], received: Input, event: Event | None
+    ) -> list[Output]:
         for output in outputs:
             if output.room(self.shapes) < 0:
                 problem = InvalidPost("output_too_large", self._shortfall(output))

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from madstream.messages.errors import MadstreamError
+from madstream.messages.inputs.settings import InputTopicSettings
 from madstream.messages.settings import Settings, Threshold, Topic, UserPath, option
 from madstream.messages.verdict import Name
 from madstream.stream.kafka.settings import DeadLetterSettings, RegistrySettings
@@ -45,9 +46,12 @@ TermList = Annotated[
     AfterValidator(tuple),
     BeforeValidator(_list_terms),
 ]
+NameList = Annotated[Sequence[Name], AfterValidator(tuple), BeforeValidator(_list_terms)]
 
 
-class PolicySettings(Settings):
+class FlagSettings(Settings):
+    """Those that a policy's file, and each community in it, can give too."""
+
     abusive_threshold: Threshold | None = option(
         None, "flag at or above this probability of abuse (default: by the label)"
     )
@@ -64,8 +68,8 @@ class PolicySettings(Settings):
     thresholds: dict[Name, Threshold] = option(
         {}, "the same for any label or category that a version names"
     )
-    ignore_harms: Annotated[Sequence[Name], AfterValidator(tuple), BeforeValidator(_list_terms)] = (
-        option((), "harms that are no reason to flag a post, such as spam or sexual")
+    ignore_harms: NameList = option(
+        (), "harms that are no reason to flag a post, such as spam or sexual"
     )
     allow_swearing: bool = option(False, "do not flag swearing that is aimed at nobody")
     always_flag: TermList = option((), "words and phrases that flag a post")
@@ -80,12 +84,20 @@ class PolicySettings(Settings):
     @property
     def threshold_by_name(self) -> dict[str, float]:
         """Those of labels and categories, however they were given."""
-        own = (name for name in PolicySettings.model_fields if name.endswith("_threshold"))
+        own = (name for name in FlagSettings.model_fields if name.endswith("_threshold"))
         given = {name.removesuffix("_threshold"): getattr(self, name) for name in own}
         found = {name: at for name, at in given.items() if at is not None and name != "abusive"}
         if both := found.keys() & self.thresholds.keys():
             raise MadstreamError(f"{min(both)} has two thresholds: take it out of --thresholds")
         return found | self.thresholds
+
+
+class PolicySettings(FlagSettings):
+    policy: UserPath | None = option(None, "TOML file of rules, which is read again as it changes")
+
+
+class DeletedTopicSettings(Settings):
+    deleted_topic: Topic = option("posts.deleted", "topic of the platform's deletes")
 
 
 class LabeledTopicSettings(Settings):
@@ -99,26 +111,30 @@ class ShadowTopicSettings(Settings):
 class ReviewTopicSettings(Settings):
     reviews_topic: Topic = option("posts.reviews", "topic of moderators' decisions")
 
+    @property
+    def erasures_topic(self) -> str:
+        return f"{self.reviews_topic}.erasures"
 
-class PipelineSettings(
-    PolicySettings,
+    @property
+    def lasting_topics(self) -> list[str]:
+        """Those that must never expire."""
+        return [self.reviews_topic, self.erasures_topic]
+
+
+class TopicSettings(
     ShadowTopicSettings,
-    LoopSettings,
     DeadLetterSettings,
+    DeletedTopicSettings,
     LabeledTopicSettings,
-    RegistrySettings,
+    InputTopicSettings,
 ):
     flagged_topic: Topic = option("posts.flagged", "topic of flagged posts")
     spans_topic: Topic = option("posts.spans", "topic of toxic spans")
 
     @property
     def output_topics(self) -> list[str]:
-        return [self.labeled_topic, self.flagged_topic, self.spans_topic, self.dead_topic]
-
-    @property
-    def topics(self) -> tuple[list[str], int, list[str]]:
-        """The arguments of `ensure_topics`."""
-        return self.input_topics, self.partitions, self.output_topics
+        verdicts = [self.labeled_topic, self.flagged_topic, self.spans_topic]
+        return [*verdicts, self.dead_topic, self.deleted_topic]
 
     @model_validator(mode="after")
     def _keep_topics_apart(self) -> Self:
@@ -126,6 +142,13 @@ class PipelineSettings(
         if len(set(topics)) < len(topics):
             raise ValueError("the input topics and each output topic need names of their own")
         return self
+
+
+class PipelineSettings(PolicySettings, LoopSettings, TopicSettings, RegistrySettings):
+    @property
+    def topics(self) -> tuple[list[str], int, list[str]]:
+        """The arguments of `ensure_topics`."""
+        return self.input_topics, self.partitions, self.output_topics
 
 
 class AgentSettings(PipelineSettings, TritonClientSettings, StageSettings):

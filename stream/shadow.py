@@ -107,16 +107,16 @@ class Shadow:
     async def _compare(
         self, shadow: Candidate, batch: Sequence[Decided], took: float
     ) -> Comparison:
-        texts = [one.event.text for one in batch]
+        events = [one.event for one in batch]
         started = time.perf_counter()
-        verdicts = await self._triton.score_on(shadow, texts)
+        verdicts = await self._triton.score_on(shadow, [event.shown for event in events])
         seconds = time.perf_counter() - started
         flagged = sum(one.decision.flagged for one in batch)
         live = Side(version=batch[0].decision.model.version, flagged=flagged, seconds=took)
         if verdicts is None:
             return Comparison(posts=len(batch), live=live, shadow=Side(version=shadow.version))
 
-        pairs = list(zip(batch, map(self._policy.apply, texts, verdicts), strict=True))
+        pairs = list(zip(batch, map(self._policy.decide, events, verdicts), strict=True))
         differing = [
             (one, other)
             for one, other in pairs
@@ -133,7 +133,7 @@ class Shadow:
             disagreements=[
                 Disagreement(
                     id=one.event.id[:_EXCERPT],
-                    text=one.event.text[:_EXCERPT],
+                    text=one.event.shown[:_EXCERPT],
                     live=Opinion.of(one.decision),
                     shadow=Opinion.of(other),
                 )

@@ -26,7 +26,16 @@ settings.load_profile("seeded")
 
 # They start first and in this order, so that no long file is left to run alone at the end.
 LONG_FILES = ["delivery", "poison", "rollouts", "tutorial", "security", "install", "train", "agent"]
-LONG_FILES += ["page_decisions", "positions", "refresh", "up", "page", "cluster", "experiments"]
+LONG_FILES += [
+    "page_decisions",
+    "positions",
+    "refresh",
+    "up",
+    "page",
+    "platforms",
+    "cluster",
+    "experiments",
+]
 LONG_FILES += [
     "trainer",
     "dead_letters",

@@ -98,6 +98,7 @@ FAULTS = {
         'madstream_dead_letters_total{reason="invalid_json"}': "0x100 0+100x50"
     },
     "MadstreamModelFailures": {'madstream_dead_letters_total{reason="model_failed"}': "0x140 1x9"},
+    "MadstreamPolicyInvalid": {"madstream_policy_invalid": "0x100 1x50"},
     "MadstreamFlagRateShifted": {"madstream_flagged_posts_total": "0+300x100 30000+900x50"},
 }
 

@@ -9,8 +9,8 @@ import pytest
 
 from madstream.messages.dead_letter import DeadLetter
 from madstream.messages.decision import Decision
-from madstream.messages.inputs.documents import read_message
 from madstream.messages.inputs.settings import InputSettings
+from madstream.messages.inputs.topic_format import TopicFormat
 from madstream.messages.jsontext import encode_json
 from madstream.messages.outputs import LabeledPost, PostSpans, labeled_post
 from madstream.messages.review import Review
@@ -110,6 +110,18 @@ def test_an_agents_message_keeps_every_field(records, topic, kind):
 def less_what_was_added(message):
     if "language" in message:
         assert (message.pop("harms"), message.pop("supported")) == ([], True)
+        assert (message.pop("action"), message.pop("reasons")) == ("review", [])
+        for name in (
+            "policy",
+            "author",
+            "thread",
+            "reply_to",
+            "community",
+            "parts",
+            "edited",
+            "time",
+        ):
+            del message[name]
     return encode_json(message)
 
 
@@ -120,10 +132,12 @@ def test_a_message_that_says_other_is_of_no_supported_language(records):
 
 
 def test_an_input_a_review_and_a_dead_letter_keep_every_field(records):
-    event = read_message(records["posts"].value, "", InputSettings())
+    event = TopicFormat(InputSettings(keep="*")).read(records["posts"].value, "")
     labeled = LabeledPost.model_validate_json(records["posts.labeled"].value)
     assert (
-        less_what_was_added(labeled_post(event, Decision.of(labeled, True), labeled.source))
+        less_what_was_added(
+            labeled_post(event, Decision.of(labeled, "review", [], ""), labeled.source)
+        )
         == records["posts.labeled"].value
     )
     assert Review.decode(records["posts.reviews"].value).encode() == records["posts.reviews"].value
@@ -133,7 +147,7 @@ def test_an_input_a_review_and_a_dead_letter_keep_every_field(records):
 
 
 def test_a_new_store_is_built_from_those_messages(records, tmp_path):
-    followed = [records[topic] for topic in WebSettings().followed_topics]
+    followed = [records[topic] for topic in WebSettings().followed_topics if topic in records]
     with Store(tmp_path / "store.sqlite") as store:
         store.add(take_in(followed, WebSettings(), 0))
         (row,) = view(store, state="reviewed")["posts"]

@@ -60,14 +60,15 @@ def run_web(settings: WebSettings) -> None:
 
 async def _run(settings: WebSettings, store: Store) -> NoReturn:
     triton, follower = TritonClient(settings), Follower(settings, store)
+    policy = Policy(settings, log_policy_warning)
     runner = web.AppRunner(
-        _application(settings, store, follower, triton),
+        _application(settings, store, follower, triton, policy),
         access_log=None,
         shutdown_timeout=_DRAIN_SECONDS,
     )
     process = Process("the review page failed")
     await listen(runner, settings.web_host, settings.web_port, "--web", _tls(settings))
-    for job in (triton.watch, follower.watch, follower.read, follower.expire):
+    for job in (triton.watch, policy.watch, follower.watch, follower.read, follower.expire):
         process.start(job())
     with suppress(TimeoutError):  # so that whoever waits for the line below gets no 503
         await asyncio.wait_for(triton.wait_until_up(), _FIRST_PROBE_SECONDS)
@@ -81,7 +82,7 @@ async def _run(settings: WebSettings, store: Store) -> NoReturn:
 
 
 def _application(
-    settings: WebSettings, store: Store, follower: Follower, triton: TritonClient
+    settings: WebSettings, store: Store, follower: Follower, triton: TritonClient, policy: Policy
 ) -> web.Application:
     async def page(_: web.Request) -> web.FileResponse:
         return web.FileResponse(_STATIC / "index.html")
@@ -97,7 +98,6 @@ def _application(
         response.headers.update(_HEADERS)
 
     access = Access(settings)
-    policy = Policy(settings, log_policy_warning)
     scorer, bulk_scorer = Scorer(triton, policy, settings), Scorer(triton, policy, settings)
     application = web.Application(middlewares=[_guard(access)], client_max_size=MAX_BODY_BYTES)
     application.on_response_prepare.append(secure)

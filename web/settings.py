@@ -21,6 +21,7 @@ from madstream.messages.settings import (
 )
 from madstream.stream.kafka.settings import BrokerSettings, DeadLetterSettings
 from madstream.stream.settings import (
+    DeletedTopicSettings,
     LabeledTopicSettings,
     PipelineSettings,
     PolicySettings,
@@ -135,6 +136,7 @@ class WebSettings(
     PolicySettings,
     ReviewTopicSettings,
     DeadLetterSettings,
+    DeletedTopicSettings,
     LabeledTopicSettings,
     TritonClientSettings,
     BrokerSettings,
@@ -145,7 +147,12 @@ class WebSettings(
 
     @property
     def followed_topics(self) -> list[str]:
-        return [self.flagged_topic, self.labeled_topic, self.dead_topic, self.reviews_topic]
+        return [self.flagged_topic, self.labeled_topic, self.dead_topic, *self.deciding_topics]
+
+    @property
+    def deciding_topics(self) -> list[str]:
+        """Those that say which posts to keep, and so are read first."""
+        return [self.reviews_topic, self.erasures_topic, self.deleted_topic]
 
     @property
     def store(self) -> Path:

@@ -13,7 +13,7 @@ from madstream.messages.event import Event
 from madstream.ops.local.processes import free_port
 from madstream.ops.local.stack import local_stack
 from madstream.ops.settings import StackSettings
-from madstream.stream.kafka.clients import send_posts
+from madstream.stream.kafka.clients import send_events
 
 _MOST_P99_MILLISECONDS = 20
 _LEAST_POSTS_A_SECOND = 1000
@@ -43,7 +43,7 @@ def measure(texts: list[str], home: Path) -> bool:
         page = psutil.Process(services[-1].process.pid)
         before, started = sum(page.cpu_times()[:2]), time.perf_counter()
         posts = (Event(str(number), text) for number, text in enumerate(texts))
-        list(send_posts(chunks(posts, lambda _: 0), settings.agent, settings))
+        list(send_events(chunks(posts, lambda _: 0), settings.agent, settings))
         while client.timed("/review/overview")[0]["posts"] < len(texts):
             time.sleep(0.5)
         spent, seconds = sum(page.cpu_times()[:2]) - before, time.perf_counter() - started

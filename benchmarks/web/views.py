@@ -50,7 +50,9 @@ def fill(path: Path, texts: list[str], count: int) -> None:
             when = now - _WEEK * (1 - number / count)
             post = Event(str(number), text, {"author": f"u{number % 50_000}"})
             values = {
-                settings.flagged_topic: encode_json(labeled_post(post, Decision.of(verdict, True)))
+                settings.flagged_topic: encode_json(
+                    labeled_post(post, Decision.of(verdict, "review", [], ""))
+                )
             }
             if number % _REVIEW_EVERY == 0:
                 values[settings.reviews_topic] = Review(

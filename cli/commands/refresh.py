@@ -14,7 +14,7 @@ from madstream.messages.inputs.files import name_of
 from madstream.ops import standing_reviews
 from madstream.ops.refresh import MOST_TRAFFIC, recent_traffic, refresh
 from madstream.ops.rollouts.repository import Repository
-from madstream.stream.kafka.topics import ensure_reviews_topic
+from madstream.stream.kafka.topics import ensure_lasting_topics
 from madstream.training.corpora.corpus import Example
 
 _FAULTS_SHOWN = 5
@@ -45,7 +45,7 @@ def main(settings: RefreshCommandSettings, arguments: Namespace) -> int:
         if not arguments.traffic:
             return [] if file else list(recent_traffic(settings))
         with reader.open(arguments.traffic) as batches:
-            return list(deque((post.text for post in chain.from_iterable(batches)), MOST_TRAFFIC))
+            return list(deque((post.shown for post in chain.from_iterable(batches)), MOST_TRAFFIC))
 
     outcome = refresh(repository, reviews, traffic, evaluation, settings, report)
     if outcome.checks:
@@ -69,9 +69,9 @@ def _from_file(reader: PostReader, path: str, arguments: Namespace) -> list[Exam
 def _from_topic(settings: RefreshCommandSettings) -> list[Example]:
     """A bad message stays on its topic, so it must not fail every run to come."""
     faults: list[str] = []
-    ensure_reviews_topic(settings, settings.reviews_topic)
+    ensure_lasting_topics(settings, settings.lasting_topics)
     reviews = standing_reviews.from_topic(
-        settings, settings.reviews_topic, lambda where, cause: faults.append(f"{where}: {cause}")
+        settings, lambda where, cause: faults.append(f"{where}: {cause}")
     )
     for fault in faults[-_FAULTS_SHOWN:]:
         warn(fault)

@@ -7,7 +7,8 @@ from madstream.cli.files import PostReader
 from madstream.cli.settings import ScoreSettings
 from madstream.cli.terminal import json_line, verdict_line, warn, write_lines
 from madstream.messages.errors import MadstreamError
-from madstream.messages.event import Event
+from madstream.messages.event import Event, bare_post
+from madstream.messages.inputs.preset import preset_of
 from madstream.messages.outputs import labeled_post
 from madstream.messages.verdict import Verdict
 from madstream.models.moderator import Moderator
@@ -23,7 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(settings: ScoreSettings, arguments: Namespace) -> int:
     if arguments.text:
-        posts = [Event(str(number), text) for number, text in enumerate(arguments.text, 1)]
+        markup = preset_of(settings).markup or "plain"
+        posts = [bare_post(str(n), text, markup) for n, text in enumerate(arguments.text, 1)]
         _score([posts], settings, arguments.json)
         return 0
     if arguments.file is None and sys.stdin.isatty():
@@ -36,10 +38,10 @@ def main(settings: ScoreSettings, arguments: Namespace) -> int:
 
 def _score(batches: Iterable[list[Event]], settings: ScoreSettings, as_json: bool) -> None:
     def line(event: Event, verdict: Verdict) -> bytes:
-        decision = policy.apply(event.text, verdict)
         if as_json:
-            return json_line(labeled_post(event, decision))
-        return verdict_line(event.id, event.text, decision)
+            return json_line(labeled_post(event, policy.decide(event, verdict)))
+        decision = policy.apply(event.shown, verdict, event.community)
+        return verdict_line(event.id, event.shown, decision)
 
     policy = Policy(settings, warn)
     moderator = Moderator.load(settings.model, **settings.engine)

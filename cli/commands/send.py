@@ -1,10 +1,14 @@
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 
 from madstream.cli.arguments import FILE_HELP
 from madstream.cli.files import PostReader
 from madstream.cli.settings import SendSettings
 from madstream.cli.terminal import report
-from madstream.stream.kafka.clients import send_posts
+from madstream.messages.event import Event
+from madstream.messages.inputs.paths import EVERY
+from madstream.messages.inputs.topic_format import TopicFormat
+from madstream.stream.kafka.clients import send_events
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,13 +16,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(settings: SendSettings, arguments: Namespace) -> int:
-    reader = PostReader(settings)
-    sent = 0
-    with reader.open(arguments.file) as batches:
-        for post, failure in send_posts(batches, settings, settings):
+    form = TopicFormat(settings)
+    whole = not (form.is_plain or settings.text_column or settings.id_column)
+    reader = PostReader(settings.model_copy(update={"keep": (EVERY,)}), whole=whole)
+    sent = Counter[bool]()
+    with reader.open_events(arguments.file) as batches:
+        for event, failure in send_events(batches, settings, settings, whole=whole):
             if failure:
-                reader.refuse(f"post {post.id} was not sent", failure)
+                reader.refuse(f"post {getattr(event, 'id', '')} was not sent", failure)
             else:
-                sent += 1
-    report(f"sent {sent:,} {'post' if sent == 1 else 'posts'} to {settings.input_topics[0]}")
+                sent[isinstance(event, Event)] += 1
+    posts = f"{sent[True]:,} {'post' if sent[True] == 1 else 'posts'}"
+    others = f" and {sent[False]:,} other {'event' if sent[False] == 1 else 'events'}"
+    report(f"sent {posts}{others * bool(sent[False])} to {settings.input_topics[0]}")
     return reader.exit_status()

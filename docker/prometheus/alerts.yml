@@ -34,7 +34,10 @@ groups:
       - alert: MadstreamFallingBehind
         expr: >-
           sum(madstream_lag_offsets) > 1000
-          and sum(madstream_lag_offsets) > 60 * (sum(rate(madstream_posts_total[5m])) or vector(0))
+          and sum(madstream_lag_offsets) > 60 * (
+            (sum(rate(madstream_posts_total[5m])) or vector(0))
+            + (sum(rate(madstream_skipped_events_total[5m])) or vector(0))
+          )
         for: 10m
         labels: { severity: warning }
         annotations: { summary: The backlog is more than a minute of work }
@@ -60,6 +63,12 @@ groups:
         expr: sum(increase(madstream_dead_letters_total{reason="model_failed"}[15m])) > 0
         labels: { severity: warning }
         annotations: { summary: "The model failed on posts, which wait for a moderator" }
+
+      - alert: MadstreamPolicyInvalid
+        expr: madstream_policy_invalid == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations: { summary: "{{ $labels.instance }} refuses the changed policy, and keeps the old" }
 
       - alert: MadstreamFlagRateShifted
         expr: >-

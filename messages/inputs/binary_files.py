@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 from madstream.messages.errors import MadstreamError
 from madstream.messages.inputs.rows import HEAD_LINES, Layout, Line, Rows, document_posts
-from madstream.messages.inputs.tables import columns_named, find_header, read_table
+from madstream.messages.inputs.tables import find_header, read_table
 from madstream.messages.jsontext import as_document
 
 _PARQUET_ROWS = 1024
@@ -29,7 +29,7 @@ def read_workbook(file: BinaryIO, name: str, layout: Layout) -> Rows:
     with_posts = [
         title
         for title, sheet in filled.items()
-        if find_header(list(islice(_lines(sheet), HEAD_LINES)), layout.text)
+        if find_header(list(islice(_lines(sheet), HEAD_LINES)), layout.texts)
     ]
     if len(with_posts) > 1:
         raise MadstreamError(f"{name} has posts in the sheets {with_posts}: save each by itself")
@@ -51,19 +51,18 @@ def read_parquet(file: BinaryIO, name: str, layout: Layout) -> Rows:
     try:
         parquet = pyarrow.parquet.ParquetFile(file)
         names: list[str] = parquet.schema_arrow.names
-        text, identifier = (
-            next((names[n] for n in columns_named(names, path)), path)
-            for path in (layout.text, layout.id)
-        )
-        if not {text, text.partition(".")[0]} & set(names):
+        known = layout.renamed(names, name)
+        labels = [known.get(index, label) for index, label in enumerate(names)]
+        wanted = [*layout.texts, *(layout.mapping.preset.unwrap or ())]
+        if {*wanted, *(path.partition(".")[0] for path in wanted)}.isdisjoint(labels):
             raise MadstreamError(
-                f"{name} has no column {text!r}: choose from {names[:20]} with --text-column"
+                f"{name} has no column {wanted[0]!r}: choose from {names[:20]} with --text-column"
             )
-        rows = (row for batch in parquet.iter_batches(_PARQUET_ROWS) for row in batch.to_pylist())
+        batches = parquet.iter_batches(_PARQUET_ROWS)
+        rows = (row for batch in batches for row in batch.rename_columns(labels).to_pylist())
         documents = (
             as_document(row, lambda b: b.decode("utf-8", "backslashreplace")) for row in rows
         )
-        layout = replace(layout, text=text, id=identifier)
         yield from document_posts(enumerate(documents, 1), name, layout, "row")
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise MadstreamError(

@@ -8,16 +8,18 @@ from dataclasses import dataclass
 from itertools import chain
 
 from madstream.messages.errors import InvalidPost, MadstreamError
-from madstream.messages.event import Event
+from madstream.messages.event import AnyEvent
 from madstream.messages.inputs.rows import (
     MAX_LINE,
     Layout,
     Line,
     Rows,
     check_decoded,
+    columns_named,
     no_ids,
     posts_of,
 )
+from madstream.messages.inputs.settings import Quoting
 
 _SEPARATORS = ",\t;|"
 # The separator of a one-column table: one that does not occur, so that commas stay in the text.
@@ -40,13 +42,6 @@ class Header:
     names: Cells
 
 
-def columns_named(names: Sequence[str], name: str) -> list[int]:
-    """Return the columns called `name`; failing that, those so called in another case."""
-    return [index for index, found in enumerate(names) if found == name] or [
-        index for index, found in enumerate(names) if found.casefold() == name.casefold()
-    ]
-
-
 def _headers(line: Line) -> Iterator[tuple[str, Header]]:
     """Yield the line as a header by each separator."""
     for separator in _SEPARATORS:
@@ -55,11 +50,11 @@ def _headers(line: Line) -> Iterator[tuple[str, Header]]:
         yield separator, Header(line.number, found, separator + " " in line.text, names)
 
 
-def find_header(lines: Sequence[Line], column: str) -> Header | None:
-    """Return the first line that has a cell named `column`, unless it is a row of data."""
+def find_header(lines: Sequence[Line], columns: Sequence[str]) -> Header | None:
+    """Return the first line that has a cell with one of these names, unless it is a row of data."""
     for index, candidate in enumerate(lines):
         for separator, header in _headers(candidate):
-            if columns_named(header.names, column):
+            if any(columns_named(header.names, column) for column in columns):
                 # Under "id,type,body", the row "1,text,hello" is no header. A title is less full.
                 above = [_cells(line.text, separator) for line in lines[:index]]
                 is_data = any(len(row) == len(header.names) > 1 and all(row[1:]) for row in above)
@@ -82,8 +77,9 @@ def fits(header: Header, lines: Sequence[Line]) -> bool:
     below = [line for line in lines if line.number > header.line and line.text.strip()]
     if len(header.names) == 1:
         return bool(below) and header.line == lines[0].number
-    for quoting in ("quoted", "none"):
-        rows = _read_rows(iter(below), header, Layout(quoting=quoting))
+    quotings: list[Quoting] = ["quoted", "none"]
+    for quoting in quotings:
+        rows = _read_rows(iter(below), header, quoting)
         widths = [len(cells) for _, cells in rows if isinstance(cells, list)]
         if 2 * widths.count(len(header.names)) > len(widths):
             return True
@@ -99,24 +95,25 @@ def read_table(
     head: list[Line], rest: Iterator[Line], name: str, layout: Layout, unit: str
 ) -> Rows:
     """The header must be in `head`."""
-    if (header := find_header(head, layout.text)) is None:
+    if (header := find_header(head, layout.texts)) is None:
         raise MadstreamError(
-            f"{name} has no column {layout.text!r} (its first row is "
+            f"{name} has no column {layout.texts[0]!r} (its first row is "
             f"{head[0].text.strip()[:80]!r}): name it with --text-column, or use --format lines"
         )
     body = chain((line for line in head if line.number > header.line), rest)
-    rows = (row for row in _read_rows(body, header, layout) if not _is_filler(row[1], header))
+    read = _read_rows(body, header, layout.quoting, is_csv=layout.format == "csv")
+    rows = (row for row in read if not _is_filler(row[1], header))
     return posts_of(rows, _post_reader(header, layout, name), unit)
 
 
 def _read_rows(
-    lines: Iterator[Line], header: Header, layout: Layout
+    lines: Iterator[Line], header: Header, quoting: Quoting, *, is_csv: bool = False
 ) -> Iterator[tuple[int, Cells | InvalidPost]]:
     """Yield the first line number and the cells of each row. A broken row costs only its line."""
     separator, replay, row = header.separator, deque[Line](), list[Line]()
-    may_be_unquoted = layout.quoting == "auto" and separator in _OFTEN_UNQUOTED
+    may_be_unquoted = quoting == "auto" and separator in _OFTEN_UNQUOTED
     # In a CSV of one column, quotes are how a text gets its line breaks.
-    in_doubt = may_be_unquoted and (separator != _NO_SEPARATOR or layout.format != "csv")
+    in_doubt = may_be_unquoted and (separator != _NO_SEPARATOR or not is_csv)
 
     def feed() -> Iterator[str]:
         while line := replay.popleft() if replay else next(lines, None):
@@ -126,7 +123,7 @@ def _read_rows(
     def unquoted(line: Line) -> Cells:
         return line.text.rstrip("\r\n").split(separator)
 
-    if layout.quoting == "none":
+    if quoting == "none":
         yield from ((line.number, unquoted(line)) for line in lines)
         return
     while True:
@@ -165,34 +162,32 @@ def _is_filler(row: Cells | InvalidPost, header: Header) -> bool:
     return not any(cells) or (len(cells) > 1 and cells == header.names)
 
 
-def _post_reader(header: Header, layout: Layout, name: str) -> Callable[[Cells, str], Event]:
-    for wanted in (layout.text, layout.id):
-        if (found := len(columns_named(header.names, wanted))) > 1:
-            raise MadstreamError(f"{name} has {found} columns named {wanted!r}: rename all but one")
-    (text_column,) = columns_named(header.names, layout.text)
-    id_column = next(iter(columns_named(header.names, layout.id)), None)
-    if id_column is None and layout.needs_id:
-        raise no_ids(name, layout, header.names)
-    others = {
-        index: label if label and label not in header.names[:index] else f"{label}#{index + 1}"
-        for index, label in enumerate(header.names)
-        if index not in (text_column, id_column)
-    }
+def _post_reader(header: Header, layout: Layout, name: str) -> Callable[[Cells, str], AnyEvent]:
+    names, mapping = header.names, layout.mapping
+    known = layout.renamed(names, name)
+    labels = [
+        known.get(index)
+        or (label if label and label not in names[:index] else f"{label}#{index + 1}")
+        for index, label in enumerate(names)
+    ]
+    if layout.needs_id and mapping.lacks_id(dict.fromkeys(labels, "any")):
+        raise no_ids(name, layout, names)
+    if layout.needs_every_text and (missing := set(mapping.text_paths) - set(labels)):
+        raise MadstreamError(f"{name} has no column {min(missing)!r}: choose from {names[:20]}")
+    first_text = min(index for index, label in known.items() if label in layout.texts)
+    padded = [index for index, label in known.items() if label not in layout.texts]
 
-    def to_post(cells: Cells, count: str) -> Event:
+    def to_post(cells: Cells, count: str) -> AnyEvent:
         check_decoded("".join(cells))
-        if len(cells) <= text_column or any(cells[len(header.names) :]):
+        if len(cells) <= first_text or any(cells[len(names) :]):
             raise InvalidPost(
                 "invalid_row",
-                f"the row has {len(cells)} cells and the header {len(header.names)}; "
+                f"the row has {len(cells)} cells and the header {len(names)}; "
                 "quote any cell that holds a separator or a line break",
             )
-        row: dict[int | None, str] = dict(enumerate(cells))
-        extra = {
-            label: row[index]
-            for index, label in others.items()
-            if index in row and (row[index] or header.names[index])
-        }
-        return Event(row.get(id_column, "").strip() or count, cells[text_column], extra)
+        row = zip(labels, cells, names, strict=False)
+        document = {label: cell for label, cell, written in row if cell or written}
+        document |= {labels[index]: cells[index].strip() for index in padded if index < len(cells)}
+        return mapping.read(document, count)
 
     return to_post

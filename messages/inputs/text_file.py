@@ -8,7 +8,7 @@ from itertools import chain, dropwhile
 from typing import Any, TextIO
 
 from madstream.messages.errors import InvalidPost, MadstreamError
-from madstream.messages.event import Event
+from madstream.messages.event import AnyEvent
 from madstream.messages.inputs.rows import (
     HEAD_LINES,
     MAX_LINE,
@@ -60,7 +60,7 @@ def read_text(file: TextIO, name: str, layout: Layout, paused: Callable[[], bool
         documents = ((number, _document(text)) for number, text in filled)
         yield from document_posts(documents, name, layout, "line", paused)
     elif form == "lines":
-        yield from posts_of(filled, _plain_post, "line")
+        yield from posts_of(filled, partial(_plain_post, layout), "line")
     else:
         yield from read_table(head, lines, name, replace(layout, format=form), "line")
 
@@ -81,7 +81,7 @@ def _head(lines: Iterator[Line], layout: Layout, paused: Callable[[], bool]) -> 
         if len(head) == HEAD_LINES or layout.format in ("jsonl", "lines"):
             break
         if paused():
-            header = find_header(head, layout.text)
+            header = find_header(head, layout.texts)
             if not (header.line == line.number if header else layout.format != "auto"):
                 break
     return head
@@ -93,7 +93,7 @@ def _guess_format(head: list[Line], name: str, layout: Layout) -> Format:
         return "jsonl"
     if layout.has_columns:
         return "tsv"
-    if (header := find_header(head, layout.text)) and fits(header, head):
+    if (header := find_header(head, layout.texts)) and fits(header, head):
         if header.padded:  # as "call, text, or write" is
             raise MadstreamError(
                 f"{name}, line {header.line} could be a header or a post: give --format csv, "
@@ -102,15 +102,15 @@ def _guess_format(head: list[Line], name: str, layout: Layout) -> Format:
         return "tsv"
     if header := other_header(head):
         raise MadstreamError(
-            f"{name} looks like a table, and has no column {layout.text!r}: choose from "
+            f"{name} looks like a table, and has no column {layout.texts[0]!r}: choose from "
             f"{[cell[:40] for cell in header.names[:20]]} with --text-column, {_OR_LINES}"
         )
     return "lines"
 
 
-def _plain_post(line: str, count: str) -> Event:
+def _plain_post(layout: Layout, line: str, count: str) -> AnyEvent:
     check_decoded(line)
-    return Event(count, line.rstrip("\r\n"))
+    return layout.mapping.read({layout.texts[0]: line.rstrip("\r\n")}, count)
 
 
 def _document(line: str) -> Any:
@@ -132,4 +132,4 @@ def _array(text: str, name: str, layout: Layout) -> Iterator[tuple[int, Any]]:
     except InvalidPost as problem:
         raise MadstreamError(f"{name} starts as JSON ({problem}): {cure}, {_OR_LINES}") from None
     items = document if isinstance(document, list) else [document]
-    return enumerate(({layout.text: one} if isinstance(one, str) else one for one in items), 1)
+    return enumerate(({layout.texts[0]: one} if isinstance(one, str) else one for one in items), 1)

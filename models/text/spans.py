@@ -22,19 +22,25 @@ Scored = tuple[int, int, float]
 
 def decode_spans(text: str, prepared: PreparedText, tokens: Iterable[Scored]) -> list[Span]:
     """Grow toxic tokens, ordered ranges of the prepared text, to words, and merge neighbours."""
-    merged: list[Scored] = []
+    ranges: list[Scored] = []
     last_word_end = 0
     for word_start, word_end, score in scored_words(prepared.text, tokens):
         start, end = prepared.original_range(word_start, word_end)
-        if merged and (
-            start < merged[-1][1]  # two words out of one character, as ½ gives
-            or _BETWEEN_NEIGHBOURS.fullmatch(prepared.text, last_word_end, word_start)
-        ):
-            merged[-1] = (merged[-1][0], end, max(merged[-1][2], score))
+        if ranges and _BETWEEN_NEIGHBOURS.fullmatch(prepared.text, last_word_end, word_start):
+            start = ranges[-1][0]
+        ranges.append((start, end, score))
+        last_word_end = word_end
+    return spans_of(text, ranges)
+
+
+def spans_of(text: str, ranges: Iterable[Scored]) -> list[Span]:
+    """Make spans of ranges in order. Those that overlap become one, as the words of ½ do."""
+    merged: list[Scored] = []
+    for start, end, score in ranges:
+        if merged and start < merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], end), max(merged[-1][2], score))
         else:
             merged.append((start, end, score))
-        last_word_end = word_end
-
     spans = []
     position = units = 0
     for start, end, score in merged:

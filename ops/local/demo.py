@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from madstream.messages.errors import MadstreamError
 from madstream.messages.event import Event
+from madstream.messages.inputs.topic_format import TopicFormat
 from madstream.messages.outputs import LabeledPost
 from madstream.ops.local.processes import Watched
 from madstream.ops.settings import StackSettings
-from madstream.stream.kafka.clients import follow, send_posts
+from madstream.stream.kafka.clients import follow, send_events
 
 SAMPLES = [
     "Lovely morning for a walk by the river.",
@@ -26,10 +27,12 @@ SAMPLES = [
 
 def run_demo(settings: StackSettings, services: Sequence[Watched]) -> Iterator[LabeledPost]:
     """Put the samples on the input topic, and yield their verdicts from the labeled topic."""
+    if not TopicFormat(settings).is_plain:
+        raise MadstreamError("--demo sends plain posts: drop it, or --preset and any second path")
     run = uuid.uuid4().hex[:4]
     posts = [Event(f"demo-{run}-{number}", text) for number, text in enumerate(SAMPLES, 1)]
     with follow(settings.agent, settings.labeled_topic, last=0) as consumer:
-        for _, failure in send_posts([posts], settings.agent, settings):
+        for _, failure in send_events([posts], settings.agent, settings):
             if failure:
                 raise MadstreamError(f"Kafka refused a sample post: {failure}")
         arrived: dict[bytes, bytes] = {}

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from madstream.messages.errors import MadstreamError
+from madstream.messages.inputs.preset import preset_of
 from madstream.messages.settings import LOOPBACK, Settings, variable
 from madstream.messages.verdict import MODEL_NAME
 from madstream.models.wire import PROBE
@@ -25,11 +26,11 @@ from madstream.ops.rollouts.fleet import fleet
 from madstream.ops.rollouts.listing import notices
 from madstream.ops.rollouts.repository import Repository, seed_repository
 from madstream.ops.settings import StackSettings, TritonSettings
-from madstream.stream.kafka.topics import ensure_reviews_topic, ensure_topics
+from madstream.stream.kafka.topics import ensure_lasting_topics, ensure_topics
 from madstream.stream.policy import Policy
+from madstream.stream.policy.terms import read_terms
 from madstream.stream.runtime.locks import locked
 from madstream.stream.runtime.logs import AGENT_READY
-from madstream.stream.terms import read_terms
 from madstream.web.settings import WEB_READY
 
 
@@ -58,6 +59,7 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
         if ":" not in settings.web_host:  # the check knows only IPv4
             require_free_port(settings.web_host, settings.web_port, "--web-port")
     policy = Policy(settings, say)
+    preset_of(settings)  # which raises for a bad one, before any server starts
     java = find_java()
     serving = TritonSettings(
         repo=settings.repository,
@@ -87,7 +89,7 @@ def local_stack(settings: StackSettings, say: Callable[[str], object]) -> Iterat
         )
         kafka.wait_until(lambda: is_listening(settings.kafka_port))
         ensure_topics(settings.agent, *settings.agent.topics)
-        ensure_reviews_topic(settings.agent, settings.reviews_topic)
+        ensure_lasting_topics(settings.agent, settings.lasting_topics)
         triton.wait_until_serving()
         clients, settings = [], _with_terms_in_files(settings)
         if not settings.no_agent:

@@ -9,9 +9,10 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import MessageSizeTooLargeError
 
 from madstream.messages.errors import MadstreamError, Unavailable
-from madstream.messages.event import Event
-from madstream.messages.inputs.documents import write_message
+from madstream.messages.event import AnyEvent, Event, Skipped
 from madstream.messages.inputs.settings import InputSettings
+from madstream.messages.inputs.topic_format import TopicFormat
+from madstream.messages.jsontext import encode_json
 from madstream.stream.kafka.settings import BrokerSettings
 from madstream.stream.kafka.topics import connect, ensure_topics
 
@@ -20,10 +21,14 @@ PATIENCE_SECONDS = 60
 _NEW_TOPIC_SECONDS = 1  # for which the broker that answers may not know of one
 
 
-def send_posts(
-    batches: Iterable[Sequence[Event]], broker: BrokerSettings, settings: InputSettings
-) -> Iterator[tuple[Event, str | None]]:
-    """Send posts to the first input topic, keyed by id.
+def send_events(
+    batches: Iterable[Sequence[AnyEvent]],
+    broker: BrokerSettings,
+    settings: InputSettings,
+    *,
+    whole: bool = False,
+) -> Iterator[tuple[AnyEvent, str | None]]:
+    """Send events to the first input topic, keyed by id. With `whole`, each is its `extra`.
 
     Yield each once it is acked, or with the cause of its failure.
     """
@@ -32,22 +37,23 @@ def send_posts(
             f"madstream reads {settings.input_format} and does not write it: "
             "send with your own producer, or to a topic of --input-format json"
         )
-    topic = settings.input_topics[0]
+    topic, form = settings.input_topics[0], TopicFormat(settings)
     limit = ensure_topics(broker, [topic], settings.partitions)[topic].max_message_bytes
     options = {"linger_ms": 20, "batch_size": min(limit, 256 * 1024), "max_request_size": limit}
     with connect(KafkaProducer, broker, **options) as producer:
         for posts in batches:
-            deliveries = [_send(producer, topic, post, settings) for post in posts]
+            deliveries = [_send(producer, topic, post, None if whole else form) for post in posts]
             producer.flush()
             for post, delivery in zip(posts, deliveries, strict=True):
                 error = delivery if isinstance(delivery, Exception) else delivery.exception
                 yield post, str(error) if error else None
 
 
-def _send(producer: Any, topic: str, post: Event, settings: InputSettings) -> Any:
-    key = post.id.encode("utf-8", "replace")
+def _send(producer: Any, topic: str, event: AnyEvent, form: TopicFormat | None) -> Any:
+    key = None if isinstance(event, Skipped) else event.id.encode("utf-8", "replace")
+    value = form.write(event) if form and isinstance(event, Event) else encode_json(event.extra)
     try:
-        return producer.send(topic, write_message(post, settings), key)
+        return producer.send(topic, value, key)
     except MessageSizeTooLargeError as error:
         return error
 

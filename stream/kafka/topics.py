@@ -74,9 +74,10 @@ def ensure_topics(
         return shapes | _ensure(admin, outputs, TopicShape(widest, room))
 
 
-def ensure_reviews_topic(broker: BrokerSettings, name: str) -> None:
+def ensure_lasting_topics(broker: BrokerSettings, names: Sequence[str]) -> None:
     with connect(KafkaAdminClient, broker) as admin:
-        keep_reviews(admin, name)
+        for name in names:
+            keep_reviews(admin, name)
 
 
 def keep_reviews(admin: Any, name: str) -> None:
@@ -99,6 +100,12 @@ def keep_reviews(admin: Any, name: str) -> None:
             "grant DescribeConfigs on it"
         )
     log.warning("changed %s so that decisions do not expire: %s", name, _listed(wrong))
+
+
+def configs_of(admin: Any, names: Sequence[str]) -> dict[str, dict[str, str]]:
+    """Return the limits of those that exist; none of a topic that hides them from this user."""
+    found = [one["name"] for one in admin.describe_topics(list(names)) if not one["error_code"]]
+    return {name: config for name, (_, config) in _describe(admin, found).items()}
 
 
 def _ensure(admin: Any, names: Sequence[str], new: TopicShape) -> dict[str, TopicShape]:

@@ -9,8 +9,9 @@ import prometheus_client
 from prometheus_client import Counter, Gauge, Histogram
 
 from madstream.messages.dead_letter import Expired
-from madstream.messages.decision import Decision
+from madstream.messages.decision import Action, Decision
 from madstream.messages.errors import STREAM_REASONS, Reason
+from madstream.messages.event import Delete, Skipped
 from madstream.models.roles import Mode
 
 prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -22,6 +23,12 @@ POSTS = Counter(
 )
 FLAGGED = Counter(
     "madstream_flagged_posts_total", "Those of them that the policy flags", ["model_version"]
+)
+ACTIONS = Counter("madstream_actions_total", "The same posts, by the policy's action", ["action"])
+DELETES = Counter("madstream_deletes_total", "Deletes that the broker has acked")
+SKIPPED = Counter("madstream_skipped_events_total", "Events that are about no post")
+POLICY_INVALID = Gauge(
+    "madstream_policy_invalid", "1 while the policy's files are invalid, and the old one stays"
 )
 SCORES = Histogram(
     "madstream_abuse_score",
@@ -70,6 +77,8 @@ READY = Gauge("madstream_ready", "1 while the agent can score, as /health/ready 
 # Prometheus sees no increase in a series that it first meets above zero.
 for _reason in STREAM_REASONS:
     DEAD_LETTERS.labels(_reason)
+for _action in get_args(Action):
+    ACTIONS.labels(_action)
 for _mode in get_args(Mode):
     CANDIDATE_MISSES.labels(_mode)
 
@@ -85,10 +94,18 @@ def count_decisions(published: Iterable[tuple[Decision, float]]) -> None:
     for version, decisions in by_version.items():
         for label, count in Tally(decision.label for decision in decisions).items():
             POSTS.labels(label, version).inc(count)
+        for action, count in Tally(decision.action for decision in decisions).items():
+            ACTIONS.labels(action).inc(count)
         FLAGGED.labels(version).inc(sum(decision.flagged for decision in decisions))
         scores = SCORES.labels(version)
         for decision in decisions:
             scores.observe(decision.abuse)
+
+
+def count_other_events(events: Iterable[Delete | Skipped]) -> None:
+    counts = Tally(map(type, events))
+    DELETES.inc(counts[Delete])
+    SKIPPED.inc(counts[Skipped])
 
 
 def count_dead_letters(inputs: Iterable[tuple[bytes, Reason]]) -> None:

@@ -67,12 +67,12 @@ class TritonClient:
         trial = roles.candidate if (roles := self.roles) else None
         canary = trial if trial and trial.mode == "canary" else None
         ways = [
-            (canary if canary and canary.takes(post.id) else None, wire.is_long(post.text))
+            (canary if canary and canary.takes(post.id) else None, wire.is_long(post.shown))
             for post in posts
         ]
         shares = defaultdict(list)
         for post, way in zip(posts, ways, strict=True):
-            shares[way].append(post.text)
+            shares[way].append(post.shown)
         scored = await asyncio.gather(
             *(self._score_share(texts, *way, sender) for way, texts in shares.items())
         )

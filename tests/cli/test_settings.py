@@ -22,7 +22,7 @@ def test_a_flag_beats_a_variable_beats_the_file(tmp_path, monkeypatch):
     monkeypatch.setenv("MADSTREAM_GROUP", "variable")
     monkeypatch.setenv("MADSTREAM_TEXT_PATH", "variable")
     settings = settings_of("run", "--group", "flag")
-    assert (settings.group, settings.text_path, settings.id_path) == ("flag", "variable", "file")
+    assert (settings.group, *settings.text_path, *settings.id_path) == ("flag", "variable", "file")
 
 
 def test_several_values_come_with_commas_as_a_repeated_flag_or_as_an_array(tmp_path):
@@ -60,6 +60,7 @@ def policy_of(settings):
 @pytest.mark.parametrize("command", ["up", "run", "score"])
 def test_every_setting_is_a_flag_a_variable_and_a_key(command, tmp_path, monkeypatch):
     plain = dict.fromkeys(THRESHOLDS, 0.25) | {"always_flag_file": "a", "never_flag_file": "b"}
+    plain["policy"] = "c"
     lists = {"always_flag": ["spam", "buy followers", "é"], "never_flag": ["noob"]}
     lists["ignore_harms"] = ["spam"]
     values = plain | lists | {"allow_swearing": True, "thresholds": {}}

@@ -24,7 +24,9 @@ SOURCE = Source(topic="posts", partition=2, offset=7)
 @given(any_text, st.booleans(), st.sampled_from([SOURCE, None]))
 def test_each_document_is_its_class_field_for_field_and_in_order(moderator, text, flagged, source):
     event = Event("7", text, {"by": "u1"})
-    decision = Decision.of(moderator.score_events([event])[0], flagged)
+    decision = Decision.of(
+        moderator.score_events([event])[0], "review" if flagged else "allow", [], ""
+    )
     for kind, document in [
         (LabeledPost, labeled_post(event, decision, source)),
         (PostSpans, post_spans(labeled_post(event, decision, SOURCE))),
@@ -37,4 +39,4 @@ def test_a_verdict_has_no_say_in_flagged(moderator):
     (verdict,) = moderator.score(["you idiot"])
     assert "flagged" not in Verdict.model_fields
     assert Verdict.model_validate(verdict.model_dump() | {"flagged": False}).flagged
-    assert (Decision.of(verdict, False).flagged, verdict.flagged) == (False, True)
+    assert (Decision.of(verdict, "allow", [], "").flagged, verdict.flagged) == (False, True)

@@ -22,7 +22,7 @@ from madstream.models.version import Version
 from madstream.ops.refresh import split
 from madstream.ops.rollouts.repository import Repository, seed_repository
 from madstream.ops.standing_reviews import from_topic, standing
-from madstream.stream.kafka.topics import connect, ensure_reviews_topic
+from madstream.stream.kafka.topics import connect, ensure_lasting_topics
 from madstream.training.corpora.corpus import HATE, NORMAL, OFFENSIVE, Example
 from tests.support.made_up import WORDS
 from tests.support.processes import ROOT, shell, wait_for
@@ -41,7 +41,7 @@ def review(identifier, text, label, minutes=0, **more):
 
 def publish(pipeline, messages):
     """A message is a review, raw bytes, or the id of a post to erase."""
-    ensure_reviews_topic(pipeline.settings, pipeline.reviews_topic)
+    ensure_lasting_topics(pipeline.settings, pipeline.reviews.lasting_topics)
     with connect(KafkaProducer, pipeline.settings) as producer:
         for one in messages:
             if isinstance(one, dict):
@@ -123,7 +123,7 @@ def test_the_topic_and_a_dump_of_it_give_the_same_decisions(pipeline, tmp_path):
     ]
     publish(pipeline, [*messages, b"not a review", review("4", "erased", "hate"), "4"])
     faults = []
-    found = from_topic(pipeline.settings, pipeline.reviews_topic, lambda *f: faults.append(f))
+    found = from_topic(pipeline.reviews, lambda *f: faults.append(f))
     assert found == [
         Example("🙂 idiot", OFFENSIVE, ((2, 7),)),
         Example("another post of that id", NORMAL),

@@ -47,7 +47,7 @@ def test_a_post_with_no_verdict_is_reviewed_as_unscored_and_never_learnt(pipelin
     with Site(pipeline) as site:
         wait_for(lambda: sum(site.call("/review/overview").json["dead"].values()) == 4)
         long, failed, deep = site.view(kind="unscored")["posts"]
-        assert site.view()["counts"] == {"open": 3, "samples": 0, "reviewed": 0}
+        assert site.view()["counts"] == {"open": 3, "samples": 0, "marked": 0, "reviewed": 0}
         assert (failed["id"], failed["text"], failed["unscored"]) == (
             "poison",
             POISON,
@@ -55,11 +55,11 @@ def test_a_post_with_no_verdict_is_reviewed_as_unscored_and_never_learnt(pipelin
         )
         assert "you clown" in deep["text"]
         whole = site.call(f"/review/posts/{long['key']}").json
-        assert (whole["id"], whole["text"], whole["extra"]) == ("padded", padded, {"author": "u17"})
+        assert (whole["id"], whole["text"], whole["author"]) == ("padded", padded, "u17")
 
         assert site.decide(long, "offensive").status == 200
         (review,) = site.reviews_of("padded")
         assert (review.text, review.label, review.learn) == (padded, "offensive", False)
-        assert standing_reviews.from_topic(pipeline.settings, site.reviews_topic, pytest.fail) == []
+        assert standing_reviews.from_topic(pipeline.reviews, pytest.fail) == []
         assert site.call("/review/overview").json["agreement"] == []
         assert b"text_too_long" in site.call("/review/export.csv?state=all").body

@@ -6,55 +6,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from madstream.cli.terminal import verdict_line
-from madstream.messages.decision import Decision
 from madstream.messages.text import MAX_CHARACTERS
-from madstream.models import Span, Verdict
+from madstream.messages.verdict import Findings
 from madstream.stream.policy import Policy, PolicySettings
 from madstream.training.corpora.corpus import ABUSE_CATEGORIES, LABELS, TARGETS
 from tests.support.processes import ROOT, error_line, json_lines, madstream
 from tests.support.texts import any_text
+from tests.support.verdicts import NORMAL, SWEARING, changed, verdict, with_spans
 
 THRESHOLDS = [name for name in PolicySettings.model_fields if name.endswith("_threshold")]
 
 
-def verdict(label="offensive", offensive=None, hate=None, target="individual", **categories):
-    if offensive is None:
-        offensive = 0.8 if label == "offensive" else 0.05
-    if hate is None:
-        hate = 0.8 if label == "hate" else 0.05
-    return Verdict(
-        label=label,
-        scores={"normal": round(1 - offensive - hate, 4), "offensive": offensive, "hate": hate},
-        categories=dict.fromkeys(ABUSE_CATEGORIES, 0.01) | categories,
-        target=None if label == "normal" else target,
-        language="en",
-        spans=[],
-        model={"name": "mad", "version": 1},
-    )
-
-
-def changed(said, **fields):
-    return said.model_copy(update=fields)
-
-
-def with_spans(marked, said):
-    """Return the text without its « and », and the verdict with a span for each pair of them."""
-    text, spans = "", []
-    for number, part in enumerate(re.split("[«»]", marked)):
-        start, text = len(text), text + part
-        if number % 2:
-            spans.append(
-                Span(start=start, end=len(text), start_utf16=0, end_utf16=0, text=part, score=0.9)
-            )
-    return text, changed(said, spans=spans)
-
-
 def flags(said, marked="text", **settings):
     return Policy(PolicySettings(**settings)).apply(*with_spans(marked, said)).flagged
-
-
-NORMAL = verdict("normal")
-SWEARING = verdict(target="untargeted", profanity=0.9)
 
 
 @pytest.mark.parametrize(
@@ -270,15 +234,19 @@ rules = st.fixed_dictionaries(
 
 @given(any_text, verdicts)
 def test_the_default_policy_goes_by_the_label(text, said):
-    assert Policy().apply(text, said).model_dump() == said.model_dump()
+    decided = Policy().apply(text, said)
+    assert decided.flagged == said.flagged == bool(decided.reasons)
+    assert decided.action != "hide"
 
 
 @given(any_text, verdicts, rules)
-def test_a_policy_changes_nothing_but_flagged(text, said, settings):
+def test_a_policy_changes_nothing_of_the_verdict(text, said, settings):
     before = said.model_dump()
     policy = Policy(PolicySettings(**settings, always_flag=["a", "🙂"], never_flag=["b"]))
     decided = policy.apply(text, said)
-    assert changed(decided, flagged=said.flagged).model_dump() == before == said.model_dump()
+    assert all(getattr(decided, name) == getattr(said, name) for name in Findings.model_fields)
+    assert before == said.model_dump()
+    assert decided.reasons or not decided.flagged
     assert policy.apply(text, decided) == decided
 
 
@@ -325,12 +293,13 @@ def test_score_applies_the_policy_and_refuses_a_bad_one():
 
 
 def test_a_terminal_shows_where_the_policy_overrules_the_label():
-    def line(said, flagged):
-        return verdict_line("1", "text", Decision.of(said, flagged))
+    def line(said, **settings):
+        return verdict_line("1", "text", Policy(PolicySettings(**settings)).apply("text", said))
 
-    assert b"(flagged by policy)" in line(NORMAL, True)
-    assert b"(allowed by policy)" in line(SWEARING, False)
-    assert b"policy" not in line(NORMAL, False) + line(SWEARING, True)
+    assert b"(review by policy: always_flag)" in line(NORMAL, always_flag=["text"])
+    assert b"(allow by policy: allow_swearing)" in line(SWEARING, allow_swearing=True)
+    assert b"(mark by policy: label, swearing)" in line(SWEARING)
+    assert b"policy" not in line(NORMAL) + line(verdict())
 
 
 def test_the_manuals_example_runs(capsys):

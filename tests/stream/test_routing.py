@@ -49,7 +49,7 @@ def test_a_flagged_post_fits_any_topic_and_says_what_it_lacks(moderator, limit, 
         "7", "idiot\n" * (1 + lines // 3) + "and " * words, {"by": "u", "junk": "x" * 9 * junk}
     )
     (verdict,) = moderator.score([post.text])
-    verdict = Decision.of(verdict, True)
+    verdict = Decision.of(verdict, "review", [], "")
     settings = PipelineSettings()
     router = Router(settings, dict.fromkeys(settings.output_topics, TopicShape(1, limit)))
     outputs = router.decided(Input(SOURCE, b"key", b"", []), post, verdict)

@@ -3,6 +3,7 @@
 import itertools
 from types import SimpleNamespace
 
+from madstream.messages.jsontext import encode_json
 from madstream.web.review.export import csv_pieces
 from madstream.web.review.store import views
 from madstream.web.review.store.intake import take_in
@@ -19,6 +20,16 @@ def feed(store, kind, values, time=NOW, key=None, headers=(), horizon=0, **chose
         SimpleNamespace(value=v, partition=0, offset=next(OFFSETS), **shared) for v in values
     ]
     store.add(take_in(records, WebSettings(**chosen), horizon))
+
+
+def at(offset, partition=0):
+    """A `source`."""
+    return {"topic": "posts", "partition": partition, "offset": offset}
+
+
+def deleted(identifier, source, time=None):
+    fields = {"id": str(identifier), "author": None, "time": time, "source": source}
+    return encode_json({"schema": 1} | fields)
 
 
 def view(store, limit=500, **filters):

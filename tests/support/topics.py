@@ -19,6 +19,7 @@ from kafka.errors import (
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.audit import records
+from madstream.ops.settings import ReviewSettings
 from madstream.stream.kafka.topics import connect, ensure_topics
 from madstream.stream.runtime.logs import AGENT_READY, SERVING_METRICS
 from madstream.stream.settings import AgentSettings
@@ -82,11 +83,12 @@ class Pipeline(ExitStack):
             **settings,
             **{
                 f"{kind}_topic": f"{name}.{kind}"
-                for kind in ("input", "labeled", "flagged", "spans", "dead", "shadow")
+                for kind in ("input", "labeled", "flagged", "spans", "dead", "deleted", "shadow")
             },
         )
         self.environment = os.environ | self.settings.environment(AgentSettings)
         self.environment["MADSTREAM_REVIEWS_TOPIC"] = self.reviews_topic = f"{name}.reviews"
+        self.reviews = ReviewSettings(brokers=stack.brokers, reviews_topic=self.reviews_topic)
         self.admin = self.enter_context(connect(KafkaAdminClient, self.settings))
 
     def topic(self, kind):

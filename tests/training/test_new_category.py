@@ -86,7 +86,8 @@ def test_it_is_measured_and_reported(version, data, tmp_path, capsys):
 
 def test_it_is_a_filter_a_column_and_an_attribute(version, tmp_path):
     decisions = [
-        Decision.of(verdict, True) for verdict in Moderator.load(version.folder).score(TEXTS)
+        Decision.of(verdict, "review", [], "")
+        for verdict in Moderator.load(version.folder).score(TEXTS)
     ]
     events = [Event(text, text) for text in TEXTS]
     with Store(tmp_path / "store.sqlite") as store:

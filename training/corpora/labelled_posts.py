@@ -46,6 +46,7 @@ _SHOWN = 5
 class LabelledPosts:
     ids: list[str] = field(default_factory=list)
     examples: list[Example] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
     # The ids of the posts left out, by their label as written; "" stands for a missing one.
     left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
@@ -76,7 +77,8 @@ def read_labels(
         key = _key(value or "")
         if labels := meanings.get(key):
             found.ids.append(post.id)
-            found.examples.append(Example(post.text, labels))
+            found.events.append(post)
+            found.examples.append(Example(post.shown, labels))
         elif _NUMBER.fullmatch(key):
             # Davidson's 0, 1 and 2 are hate, offensive and normal: to go on would misread the rest.
             raise MadstreamError(

@@ -46,7 +46,8 @@ class ClusterWatcher:
 
     def _state(self, admin: Any) -> ClusterState:
         settings = self._settings
-        keep_reviews(admin, settings.reviews_topic)
+        for topic in settings.lasting_topics:
+            keep_reviews(admin, topic)
         partitions = _partitions(admin, settings.followed_topics)
         lag = None
         with suppress(KafkaError):

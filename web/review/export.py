@@ -14,7 +14,7 @@ from madstream.web.review.store.views import Card
 _BEFORE_SCORES = ("id", "time", "text", "label", "flagged")
 _AFTER_SCORES = (
     *("target", "spans", "version", "review_label", "review_spans", "reviewer", "review_time"),
-    *("unscored", "author"),
+    *("unscored", "author", "community", "thread", "action", "rules", "review_upheld"),
 )
 _MOST_FIELD_COLUMNS = 200  # the rarer fields share one more, as JSON
 
@@ -78,7 +78,9 @@ def _row(card: Card, scored: Sequence[str]) -> list[Any]:
         decision.get("reviewer"),
         _date(card["decided_at"]) if decision else None,
         card.get("unscored"),
-        card["author"],
+        *map(card.get, ("author", "community", "thread", "action")),
+        " | ".join(dict.fromkeys(reason["rule"] for reason in card.get("reasons", ()))),
+        " | ".join(decision.get("upheld", ())),
     ]
 
 

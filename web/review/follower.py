@@ -119,7 +119,14 @@ class Follower:
             for (topic, number), topic_id in partitions.items():
                 if (topic_id, number) in positions:
                     consumer.seek(TopicPartition(topic, number), positions[topic_id, number])
+            first = [
+                tp for tp in consumer.assignment() if tp.topic in self._settings.deciding_topics
+            ]
+            ends = await consumer.end_offsets(first)
             while partitions == self._partitions:
+                ends = {tp: end for tp, end in ends.items() if await consumer.position(tp) < end}
+                consumer.resume(*consumer.assignment())
+                consumer.pause(*(consumer.assignment() - ends.keys() if ends else ()))
                 fetched = await consumer.getmany(timeout_ms=1000, max_records=_MOST_RECORDS)
                 if fetched:
                     await asyncio.to_thread(self._add, fetched, partitions)

@@ -7,6 +7,7 @@ from typing import Any
 from madstream.stream.triton.client import TritonClient
 from madstream.web.review.store.database import Store
 from madstream.web.review.store.intake import DEAD, EXPIRED, FLAGGED, POSTS, UNREADABLE
+from madstream.web.review.store.rows import HARMFUL
 
 _POINTS = 60
 
@@ -62,13 +63,14 @@ def _agreement(db: sqlite3.Connection) -> list[dict[str, int]]:
     rows = db.execute(
         """SELECT CAST(version AS INTEGER) AS version,
             sum(posts) AS reviewed,
-            sum(posts * (label = decided)) AS same_label,
-            sum(posts * flagged) AS flags,
+            sum(posts * (label = iif(decided = ?, 'normal', decided))) AS same_label,
+            sum(posts * (flagged != 0)) AS flags,
             sum(posts * (flagged AND decided != 'normal')) AS flags_upheld,
             sum(posts * (NOT flagged)) AS samples,
             sum(posts * (NOT flagged AND decided != 'normal')) AS samples_abusive
         FROM tallies WHERE decided != '' AND version != '' AND posts
-        GROUP BY version ORDER BY 1 DESC"""
+        GROUP BY version ORDER BY 1 DESC""",
+        [HARMFUL],
     )
     names = [column[0] for column in rows.description]
     return [dict(zip(names, row, strict=True)) for row in rows]

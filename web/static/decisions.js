@@ -14,10 +14,11 @@ const ARRIVAL_MS = 15_000;
 let attempts = [];
 
 const lastDecision = () => attempts.findLast((one) => !one.undoes || one.state === "unknown");
-const outcome = ({ label, undoes }) => (undoes ? "undone" : label ? `saved as ${label}` : "withdrawn");
+const outcome = ({ label, upheld, undoes }) =>
+  undoes ? "undone" : upheld ? "upheld" : label ? `saved as ${label}` : "withdrawn";
 
 /** Resolve to the post once the broker has acked the decision, or else say why not. */
-export const save = (post, label, spans) => attempt({ post, label }, { label, spans });
+export const save = (post, label, spans, upheld) => attempt({ post, label, upheld }, { label, spans, upheld });
 
 /** Only ever the last decision: one that cannot be undone does not give way to an older one. */
 export async function undo() {

@@ -33,6 +33,7 @@ export async function load() {
   if (view.reviewer) Object.assign(byId("reviewer"), { value: view.reviewer, readOnly: true });
   const found = `${view.more_match ? "Over " : ""}${count(matches ?? 0)} found`;
   const totals = [`${count(counts.open)} to review`, `${count(counts.reviewed)} reviewed`];
+  if (counts.marked) totals.push(`${count(counts.marked)} marked only`);
   byId("counts").textContent = [...(matches === null ? [] : [found]), ...totals].join(" · ");
   byId("more").hidden = !hasMore();
   byId("no-more").hidden = !view.more || hasMore();

@@ -21,6 +21,16 @@ export class OpenPost {
     return this.post.decision?.label ?? this.post.label;
   }
 
+  /** What to confirm of a post that is flagged though its label is normal: its harms, or its rules. */
+  get flags() {
+    const { decision, flagged, label, harms, reasons } = this.post;
+    if (decision) return decision.upheld ? { label: decision.label, upheld: decision.upheld } : null;
+    if (!flagged || label !== "normal") return null;
+    if (harms?.length) return { label, upheld: harms };
+    const rules = [...new Set(reasons?.map(({ rule }) => rule))];
+    return { label: "offensive", upheld: rules.length ? rules : ["policy"] };
+  }
+
   get spans() {
     return this.post.decision?.spans ?? this.post.spans;
   }

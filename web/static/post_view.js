@@ -1,13 +1,20 @@
 // Draw a row of the queue, and the open post.
 
-import { age, count, element, fill, percent } from "./dom.js";
+import { age, count, element, fill, percent, spaced } from "./dom.js";
 import { abuse, badge, highlighted, meters, modelFacts, pair, tags } from "./verdict.js";
 
 // Those of a review, whichever version scored the post.
 export const LABELS = ["normal", "offensive", "hate"];
 
 const who = (name) => element("bdi", {}, name);
-const sampleTag = (post) => !post.flagged && !post.unscored && element("span.tag.sample", {}, "unflagged sample");
+const upheld = (decision) => decision.upheld && `(${decision.upheld.map(spaced).join(", ")} upheld) `;
+const FATES = { deleted: "since deleted", replaced: "since edited" };
+
+const storyTags = (post) => [
+  !post.flagged && !post.unscored && element("span.tag.sample", {}, "unflagged sample"),
+  post.edited && element("span.tag.held", {}, "edited"),
+  post.fate && element("span.tag.held", {}, FATES[post.fate]),
+];
 
 export function row(post) {
   const { decision, rival } = post;
@@ -15,8 +22,8 @@ export function row(post) {
   return element("li", { id: `post-${post.key}`, role: "option" },
     element("div.tags", {},
       tags(post),
-      sampleTag(post),
-      decision && element("span.decided", {}, "→ ", badge(decision.label), " ", who(decision.reviewer)),
+      storyTags(post),
+      decision && element("span.decided", {}, "→ ", badge(decision.label), " ", upheld(decision), who(decision.reviewer)),
       post.author && element("span.author", {}, "by ", who(post.author)),
       rival && element("span.tag.held", {}, who(rival), " has it open"),
       element("span.quiet.last", {}, [...verdict, age(post.time)].filter(Boolean).join(" · "))),
@@ -31,9 +38,11 @@ function button(name, role, key, text, action, disabled = false) {
 
 function choices(open, act) {
   const isHeld = Boolean(open.rival) || open.isLocked;
-  const others = LABELS.filter((label) => label !== open.label);
+  const { flags } = open;
+  const others = LABELS.filter((label) => flags || label !== open.label);
+  const confirmed = !flags ? open.label : flags.label === "normal" ? flags.upheld.map(spaced).join(", ") : "the flag";
   return element("div.actions", {},
-    open.label && button("button.primary", "confirm", "C", `Confirm ${open.label}`, act.confirm, isHeld),
+    open.label && button("button.primary", "confirm", "C", `Confirm ${confirmed}`, act.confirm, isHeld),
     others.map((label) =>
       button("button", label, LABELS.indexOf(label) + 1, `It is ${label}`, () => act.decide(label), isHeld)),
     open.editor
@@ -48,7 +57,7 @@ function notices(open, act) {
     rival && element("p.notice", {}, element("span", {}, who(rival), " has this post open."),
       button("button.small", "take", "T", "Take over", act.takeOver)),
     decision && element("p.notice.done", {},
-      element("span", {}, who(decision.reviewer), " saved it as ", badge(decision.label), " ",
+      element("span", {}, who(decision.reviewer), " saved it as ", badge(decision.label), " ", upheld(decision),
         decision.restored_by && element("span", {}, "(put back by ", who(decision.restored_by), ") "),
         age(post.decided_at)),
       open.isLocked && !rival && button("button.small", "replace", "T", "Replace", act.takeOver),
@@ -62,9 +71,12 @@ function facts(post) {
   return element("dl.facts", {},
     !post.unscored && modelFacts(post),
     pair("Id", post.id),
+    Object.entries({ Author: post.author, "Reply to": post.reply_to, Thread: post.thread, Community: post.community })
+      .map(([name, value]) => value && pair(name, value)),
+    post.parts?.length > 1 && pair("Fields", post.parts.map(({ path }) => path).join(", ")),
     pair(post.unscored ? "Refused" : "Scored", new Date(1000 * post.time).toLocaleString()),
     source && pair("Source", `${source.topic}:${source.partition}:${source.offset}`),
-    Object.entries(post.extra).map(([name, value]) => pair(name, value)),
+    Object.entries(post.extra).filter(([name, value]) => value !== post[name]).map(([name, value]) => pair(name, value)),
     post.fields_left_out && pair("…", `${count(post.fields_left_out)} more fields are only on the topic`));
 }
 
@@ -91,7 +103,7 @@ export function drawPost(panel, open, act, isNew) {
   const spanButton = button("button.small", "span", "N", "Next span", act.nextSpan);
   const length = element("p.length");
   fill(panel,
-    element("div.tags", {}, tags(post), sampleTag(post), element("span.last"), spanButton,
+    element("div.tags", {}, tags(post), storyTags(post), element("span.last"), spanButton,
       button("button.small", "skip", "J", "Skip", () => act.step(1))),
     notices(open, act),
     text,

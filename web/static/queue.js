@@ -1,7 +1,7 @@
 // The queue: which post is open, and what the moderator does with it.
 
 import * as decisions from "./decisions.js";
-import { byId, element, fill, say } from "./dom.js";
+import { byId, element, fill, named, say } from "./dom.js";
 import * as listing from "./listing.js";
 import { OpenPost } from "./open_post.js";
 import { LABELS, drawPost, showSpan } from "./post_view.js";
@@ -112,6 +112,7 @@ export const refresh = () => inTurn(async () => {
   if (!open) return advance();
   await renew().catch((error) => {
     if (error.status !== 404) throw error;
+    say(`${named(open.post)} has left the queue: it was edited or deleted, or is too old.`);
     return advance();
   });
 });
@@ -150,7 +151,7 @@ function whyNot(label) {
 }
 
 /** A null label withdraws the decision. */
-function decide(label) {
+function decide(label, upheld) {
   if (!open) return;
   if (waiting || open.heldFor) return hold(); // the key was pressed for the post before
   if (whyNot(label)) return say(`Not saved: ${whyNot(label)}.`, "failed");
@@ -158,7 +159,7 @@ function decide(label) {
   const isAbuse = label && label !== "normal";
   const spans = isAbuse ? (editor?.spans() ?? post.decision?.spans) : null;
   perform("Cannot show the next post", async () => {
-    const saved = await decisions.save(post, label, spans);
+    const saved = await decisions.save(post, label, spans, upheld);
     if (!saved) return renew().catch(() => {});
     if (open?.post.key === saved.key) {
       open.editor = null;
@@ -174,15 +175,16 @@ function decide(label) {
 const act = {
   decide,
   confirm() {
-    if (open?.hasEdits && !["offensive", "hate"].includes(open.label)) {
+    const { label, upheld } = open?.flags ?? open ?? {};
+    if (open?.hasEdits && !["offensive", "hate"].includes(label)) {
       say("Not saved: choose offensive or hate for these spans.", "failed");
-    } else if (open?.label) decide(open.label);
+    } else if (label) decide(label, upheld);
   },
   undo: () => perform("Cannot show the post", async () => {
     const post = mayLeave() && (await decisions.undo());
     if (!post) return;
     await load().catch(() => {});
-    await openPost(post.key, (await claim(post.key)).rival, true);
+    if (!post.is_gone) await openPost(post.key, (await claim(post.key)).rival, true);
   }),
   step: (by) => goTo(() => neighbour(by)),
   takeOver() {

@@ -25,7 +25,8 @@ export function runs(text, spans) {
 export function highlighted(text, spans) {
   const pieces = runs(text, spans).map(({ text, span }) => {
     if (!span) return text;
-    const title = span.score === undefined ? "Marked in review" : `${percent(span.score)} toxic`;
+    const unscored = span.term ? "A listed term" : "Marked in review";
+    const title = span.score === undefined ? unscored : `${percent(span.score)} toxic`;
     return withShare(element("mark", { title }, text), span.score ?? 1);
   });
   return element("div.text", { dir: "auto" }, pieces);
@@ -42,6 +43,8 @@ export function tags(verdict) {
   return [
     badge(verdict.label),
     overruled && element("span.tag", {}, `${verdict.flagged ? "flagged" : "allowed"} by policy`),
+    verdict.action === "hide" && element("span.tag.hate", {}, "hidden"),
+    verdict.action === "mark" && element("span.tag", {}, "marked only"),
     ...kinds.map(([name]) => element(`span.tag.${name}`, {}, spaced(name))),
     !["en", "und"].includes(verdict.language) && element("span.tag", {}, language(verdict)),
   ];
@@ -64,7 +67,15 @@ export function meters(verdict) {
 export const pair = (name, ...values) =>
   element("div", {}, element("dt", {}, name), values.map((one) => element("dd", {}, one)));
 
+function explained({ rule, name, score, threshold, term }) {
+  if (term !== undefined) return `${rule}: “${term}”`;
+  if (score === undefined || threshold === undefined) return rule;
+  const lead = rule === name ? "" : `${rule}: `;
+  return `${lead}${spaced(name ?? "")} ${percent(score)}, threshold ${percent(threshold)}`;
+}
+
 export const modelFacts = (verdict) => [
+  verdict.reasons?.length > 0 && pair("Why", [...new Set(verdict.reasons.map(explained))].join("; ")),
   verdict.target && pair("Target", verdict.target),
   pair("Model", `${verdict.model.name}, version ${verdict.model.version}`),
 ];

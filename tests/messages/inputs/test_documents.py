@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from madstream.messages.decision import Decision
 from madstream.messages.event import Event
-from madstream.messages.inputs.documents import read_message, write_message
 from madstream.messages.inputs.settings import InputSettings
+from madstream.messages.inputs.topic_format import TopicFormat
 from madstream.messages.jsontext import encode_json
 from madstream.messages.outputs import Source, labeled_post
 from madstream.messages.text import MAX_CHARACTERS, encode_text
@@ -18,7 +18,7 @@ SOURCE = Source(topic="posts", partition=2, offset=7)
 
 
 def decode(value, **settings):
-    return read_message(value, SOURCE.position, InputSettings(**settings))
+    return TopicFormat(InputSettings(**{"keep": "*"} | settings)).read(value, SOURCE.position)
 
 
 def nested(depth):
@@ -44,7 +44,9 @@ def test_an_id_keeps_every_digit_or_is_the_position(written, expected):
 def test_other_fields_come_out_as_they_went_in(moderator):
     extra = '{"n":1.10,"big":1e999,"deep":{"list":[12345678901234567890123,null]},"\\ud83d":"é"}'
     post = decode(b'{"id":1,"text":"a",' + extra[1:].encode())
-    encoded = encode_json(labeled_post(post, Decision.of(moderator.score(["a"])[0], False), SOURCE))
+    encoded = encode_json(
+        labeled_post(post, Decision.of(moderator.score(["a"])[0], "allow", [], ""), SOURCE)
+    )
     assert encoded.endswith(f'"extra":{extra}}}'.encode())
     assert encoded.startswith(b'{"schema":1,"id":"1","text":"a","label":')
 
@@ -87,7 +89,9 @@ def test_a_bad_message_is_refused_by_name_and_not_quoted(value, reason):
 def test_the_limits_themselves_are_allowed(moderator):
     longest = "🙂" * MAX_CHARACTERS
     assert decode(json.dumps({"text": longest}).encode()).text == longest
-    labeled = labeled_post(decode(nested(100)), Decision.of(moderator.score(["a"])[0], False))
+    labeled = labeled_post(
+        decode(nested(100)), Decision.of(moderator.score(["a"])[0], "allow", [], "")
+    )
     assert json.loads(encode_json(labeled))["extra"]["x"] == json.loads(nested(100))["x"]
 
 
@@ -108,10 +112,8 @@ def test_any_bytes_are_a_post_or_a_named_refusal(value):
 def test_what_send_writes_the_agent_reads(text, path):
     assert wire.decode_text(encode_text(text)) == text
     text = json.loads(json.dumps(text))  # JSON joins two halves that stand together
-    settings = InputSettings(text_path=path)
-    post = read_message(
-        write_message(Event("7", text, {"by": "u1"}), settings), SOURCE.position, settings
-    )
+    written = TopicFormat(InputSettings(text_path=path)).write(Event("7", text, {"by": "u1"}))
+    post = decode(written, text_path=path)
     assert (post.id, post.text, post.extra["by"]) == ("7", text, "u1")
 
 
@@ -124,5 +126,5 @@ def test_a_bound_verdict_reads_the_same_and_fits_no_other_text(moderator, text):
 
 
 def test_a_column_that_has_the_texts_name_is_kept():
-    written = write_message(Event("1", "the body", {"text": "the title"}), InputSettings())
+    written = TopicFormat(InputSettings()).write(Event("1", "the body", {"text": "the title"}))
     assert decode(written) == Event("1", "the body", {"text_": "the title"})

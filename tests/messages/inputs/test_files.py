@@ -15,24 +15,28 @@ from madstream.messages.event import Event
 from madstream.messages.inputs import text_file
 from madstream.messages.inputs.files import open_posts
 from madstream.messages.inputs.rows import MAX_LINE, BadRow, Layout
+from madstream.messages.inputs.settings import FileSettings
 from madstream.messages.jsontext import encode_json
 from madstream.models import MadstreamError
 from tests.support.processes import error_line, json_lines, madstream
 from tests.support.tables import write_rows
 
 CLEAN = 'id,text,author\na1,"hello, there",u1\na2,"two\nlines",u2\n'
-POSTS = [Event("a1", "hello, there", {"author": "u1"}), Event("a2", "two\nlines", {"author": "u2"})]
+POSTS = [
+    Event("a1", "hello, there", {"author": "u1"}, "u1"),
+    Event("a2", "two\nlines", {"author": "u2"}, "u2"),
+]
 
 
 def read(content, name="posts.csv", **layout):
-    named = {"has_columns": bool({"text", "id"} & layout.keys()), "needs_id": "id" in layout}
+    columns = {f"{name}_column": layout.pop(name) for name in ("text", "id") if name in layout}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, name)
         if isinstance(content, list):
             write_rows(path, content, **layout.pop("sheets", {}))
         else:
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        with open_posts(str(path), Layout(**named | layout)) as (rows, _):
+        with open_posts(str(path), Layout.of(FileSettings(**columns | layout))) as (rows, _):
             return list(rows)
 
 
@@ -243,6 +247,7 @@ def test_an_endless_file_is_read_only_as_far_as_needed(first, row):
 
     file = Endless()
     assert (
-        outline(itertools.islice(text_file.read_text(file, "-", Layout()), 1000)) == ["hi"] * 1000
+        outline(itertools.islice(text_file.read_text(file, "-", Layout.of(FileSettings())), 1000))
+        == ["hi"] * 1000
     )
     assert file.taken < 1010

@@ -22,7 +22,7 @@ from madstream.ops.local.processes import free_port
 from madstream.ops.settings import StackSettings
 from madstream.stream.kafka.security import kafka_options
 from madstream.stream.kafka.settings import BrokerSettings
-from madstream.stream.kafka.topics import connect, ensure_reviews_topic, ensure_topics
+from madstream.stream.kafka.topics import connect, ensure_lasting_topics, ensure_topics
 from madstream.stream.settings import AgentSettings
 from tests.support.processes import Background, error_line, json_lines, settings_of, wait_for
 from tests.support.sites import Site
@@ -179,13 +179,15 @@ def test_the_listed_rights_are_enough_for_the_review_page(cluster, certificates,
     assert "nor lets this user create" in refusal()
     secured.admin.create_topics({reviews: {"num_partitions": 1}}, wait_for_metadata=True)
     ensure_topics(secured.settings, *secured.settings.topics)
-    outputs = map(secured.topic, ("labeled", "flagged", "dead"))
+    outputs = map(secured.topic, ("labeled", "flagged", "dead", "deleted"))
     grant(ACLOperation.READ, ResourceType.TOPIC, reviews, *outputs)
     grant(ACLOperation.WRITE, ResourceType.TOPIC, reviews)
     assert "Kafka hides its settings" in refusal()
     grant(ACLOperation.DESCRIBE_CONFIGS, ResourceType.TOPIC, reviews)
     assert "may not change that" in refusal()
-    ensure_reviews_topic(secured.settings, reviews)
+    ensure_lasting_topics(secured.settings, secured.reviews.lasting_topics)
+    for right in (ACLOperation.READ, ACLOperation.DESCRIBE_CONFIGS):
+        grant(right, ResourceType.TOPIC, secured.reviews.erasures_topic)
     with Site(secured, *guest) as site:
         assert site.decide(site.flag("secured"), "hate").status == 200
         assert lag() is None
@@ -207,7 +209,7 @@ def test_the_listed_rights_are_enough_where_topics_may_not_be_made_or_inspected(
     assert f"create {secured.topic('input')}: have each created" in refusal()
 
     secured.create("labeled", max_message_bytes=3000)  # which the guest has to find out
-    for kind in ("input", "flagged", "spans", "dead"):
+    for kind in ("input", "flagged", "spans", "dead", "deleted"):
         secured.create(kind)
     grant(ACLOperation.READ, ResourceType.TOPIC, secured.topic("input"))
     grant(ACLOperation.WRITE, ResourceType.TOPIC, *secured.settings.output_topics)

@@ -45,6 +45,9 @@ class StandIn:
     def score(self, texts):
         return [self._verdict(text) for text in texts]
 
+    def score_events(self, events):
+        return self.score(event.shown for event in events)
+
     def _verdict(self, text):
         abuse = 0.6 if "mild" in text else 0.9 if re.search("blorp|snarg", text) else 0.1
         flagged, kind = abuse >= self.threshold, "hate" if "snarg" in text else "offensive"

@@ -60,7 +60,7 @@ def test_a_duplicate_shows_once_and_an_edit_shows_again(store):
     feed(store, "reviews", [review(1, "offensive", NOW)])
     feed(store, "flagged", [labeled(1), labeled(1, source=resent), labeled(1, "an edited idiot")])
     assert [post["text"] for post in view(store)["posts"]] == ["an edited idiot"]
-    assert view(store)["counts"] == {"open": 1, "samples": 0, "reviewed": 1}
+    assert view(store)["counts"] == {"open": 1, "samples": 0, "marked": 0, "reviewed": 1}
 
 
 @pytest.mark.parametrize(
@@ -213,7 +213,7 @@ def test_what_is_past_the_retention_leaves_every_view(store):
     assert [store.expire(NOW - 100), store.expire(NOW - 100)] == [True, False]
     feed(store, "flagged", [labeled("late")], time=NOW - 200, horizon=NOW - 100)
     assert ids(store, state="all", search="idiot") == ["new"]
-    assert view(store)["counts"] == {"open": 0, "samples": 0, "reviewed": 1}
+    assert view(store)["counts"] == {"open": 0, "samples": 0, "marked": 0, "reviewed": 1}
     with store.reading() as db:
         for table in ("decisions", "search('idiot')"):
             assert db.execute(f"SELECT count(*) FROM {table}").fetchone() == (1,)

@@ -1,24 +1,19 @@
 """The page's SQLite file. It holds nothing that did not come from the topics."""
 
-import json
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from madstream.messages.errors import MadstreamError, Unavailable
 from madstream.stream.runtime.locks import locked
-from madstream.web.review.store.entries import Entry, StoredReview
-from madstream.web.review.store.intake import Intake, Tombstone
+from madstream.web.review.store import removal, rows
+from madstream.web.review.store.intake import Intake
 from madstream.web.review.store.upgrades import FORMAT, upgrade
-
-# Open posts have the places below this one, worst first; reviewed ones those above, latest first.
-FIRST_REVIEWED = 2**61
 
 _APPLICATION = int.from_bytes(b"MADw")
 _EXPIRING_ROWS = 1000
-_CHOSEN = "number IN (SELECT value FROM json_each(?))"
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
 _REBUILD = "delete it to rebuild it from the topics, or name another with --web-store"
 
@@ -121,9 +116,15 @@ class Store(ExitStack):
     def add(self, intake: Intake) -> None:
         """Add all of it or, on a failure, none. A post or a review that is there is passed over."""
         with self._writing() as db:
-            changed = [key for review in intake.reviews for key in _apply(db, review)]
-            changed += [entry.key for entry in intake.entries if _insert(db, entry)]
-            _place(db, changed)
+            changed = [key for review in intake.reviews for key in rows.apply(db, review)]
+            for erasure in intake.erasures:
+                removal.erase(db, erasure)
+            for change in intake.changes:
+                removal.note(db, change)
+            entries = (entry for entry in intake.entries if not removal.is_erased(db, entry))
+            changed += [entry.key for entry in entries if rows.insert(db, entry)]
+            removal.drop_outdated(db, [change.id for change in intake.changes], changed)
+            rows.place(db, changed)
             db.executemany("INSERT OR IGNORE INTO names VALUES (?, ?)", list(intake.names))
             db.executemany(
                 "INSERT INTO traffic VALUES (?, ?, ?) "
@@ -134,18 +135,19 @@ class Store(ExitStack):
                 "REPLACE INTO positions VALUES (?, ?, ?)",
                 [(*where, next_) for where, next_ in intake.positions.items()],
             )
+            if intake.erasures:
+                removal.scrub(db)
 
     def expire(self, horizon: float) -> bool:
         """Delete some of what came before `horizon`, and return whether there may be more."""
         with self._writing() as db:
-            (numbers,) = db.execute(
-                "SELECT json_group_array(number) "
-                "FROM (SELECT number FROM posts WHERE time < ? ORDER BY time LIMIT ?)",
+            query = "SELECT number FROM posts WHERE time < ? ORDER BY time LIMIT ?"
+            posts = rows.remove(db, [n for (n,) in db.execute(query, [horizon, _EXPIRING_ROWS])])
+            changes = db.execute(
+                "DELETE FROM changes WHERE id IN "
+                "(SELECT id FROM changes WHERE received < ? LIMIT ?)",
                 [horizon, _EXPIRING_ROWS],
-            ).fetchone()
-            keys = f"SELECT key FROM posts WHERE {_CHOSEN}"
-            db.execute(f"DELETE FROM replaced WHERE key IN ({keys})", [numbers])
-            posts = _delete(db, numbers)
+            ).rowcount
             db.execute("DELETE FROM traffic WHERE minute < ?", [horizon // 60])
             # A decision goes only after its post, which would otherwise look open.
             decisions = db.execute(
@@ -153,74 +155,5 @@ class Store(ExitStack):
                 "WHERE received < ? AND key NOT IN (SELECT key FROM posts) LIMIT ?)",
                 [horizon, _EXPIRING_ROWS],
             ).rowcount
-            return _EXPIRING_ROWS in (posts, decisions)
-
-
-def _insert(db: sqlite3.Connection, entry: Entry, number: int | None = None) -> bool:
-    """A flag replaces what there was of its post before: a sample, or no verdict."""
-    columns, marks = ", ".join(Entry._fields), ", ".join("?" * len(entry))
-    statement = f"INSERT INTO posts (number, {columns}) VALUES (?, {marks}) ON CONFLICT DO NOTHING"
-    if db.execute(statement, [number, *entry]).rowcount:
-        return True
-    query = "SELECT number FROM posts WHERE key = ? AND NOT (flagged AND version != '')"
-    if not (entry.flagged and entry.version and (old := db.execute(query, [entry.key]).fetchone())):
-        return False
-    _delete(db, json.dumps(old))
-    return _insert(db, entry, *old)
-
-
-def _delete(db: sqlite3.Connection, numbers: str) -> int:
-    _unindex(db, numbers)
-    return db.execute(f"DELETE FROM posts WHERE {_CHOSEN}", [numbers]).rowcount
-
-
-def _apply(db: sqlite3.Connection, review: StoredReview | Tombstone) -> list[str]:
-    """Let a review stand if it is the latest, and return the keys of the posts that it changes."""
-    if isinstance(review, Tombstone):
-        # New rows, since a revision must change with the decision.
-        statement = (
-            "REPLACE INTO decisions SELECT NULL, key, id, time, ?2, received, NULL, details "
-            "FROM decisions WHERE id = ?1 AND label IS NOT NULL RETURNING key"
-        )
-    else:
-        db.execute(
-            "INSERT OR IGNORE INTO replaced SELECT key, revision, decisions.label, details "
-            "FROM decisions JOIN posts USING (key) WHERE key = ?",
-            [review.key],
-        )
-        statement = (
-            "REPLACE INTO decisions SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7 WHERE NOT EXISTS "
-            '(SELECT 1 FROM decisions WHERE key = ?1 AND (time, "offset") >= (?3, ?4)) '
-            "RETURNING key"
-        )
-    return [key for (key,) in db.execute(statement, review)]
-
-
-def _place(db: sqlite3.Connection, keys: Sequence[str]) -> None:
-    """Put these posts where they belong in the queue, and so in the index."""
-    (numbers,) = db.execute(
-        "SELECT json_group_array(number) FROM posts WHERE key IN (SELECT value FROM json_each(?))",
-        [json.dumps(keys)],
-    ).fetchone()
-    _unindex(db, numbers)
-    standing = "FROM decisions WHERE decisions.key = posts.key AND decisions.label IS NOT NULL"
-    db.execute(
-        f"UPDATE posts SET decided = coalesce((SELECT decisions.label {standing}), ''), "
-        f"place = coalesce((SELECT {2 * FIRST_REVIEWED} - revision {standing}), "
-        f"(mildness << 44) + number) WHERE {_CHOSEN}",
-        [numbers],
-    )
-    # FTS5 starts a new segment whenever a row is lower than the last, hence the order.
-    db.execute(
-        f"INSERT INTO search (rowid, terms) SELECT place, terms FROM posts WHERE {_CHOSEN} "
-        "ORDER BY +place",
-        [numbers],
-    )
-
-
-def _unindex(db: sqlite3.Connection, numbers: str) -> None:
-    db.execute(
-        "INSERT INTO search (search, rowid, terms) SELECT 'delete', place, terms FROM posts "
-        f"WHERE {_CHOSEN} AND +place IS NOT NULL ORDER BY +place",
-        [numbers],
-    )
+            removal.scrub(db)
+            return _EXPIRING_ROWS in (posts, changes, decisions)

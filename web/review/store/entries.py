@@ -1,17 +1,20 @@
 """What the store keeps of a labeled post and of a review."""
 
-import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
+from madstream.messages.decision import SELF_HARM
+from madstream.messages.erasure import author_digest, id_digest, key_of
 from madstream.messages.jsontext import encode_json
 from madstream.messages.outputs import LabeledPost, Source, UnscoredPost
+from madstream.messages.readable import Readable, apart
 from madstream.messages.review import Label, Review
-from madstream.messages.text import encode_text
-from madstream.messages.verdict import HARMLESS, Findings
+from madstream.messages.text import MAX_NAME
+from madstream.messages.verdict import HARMLESS, LIKELY, Findings
+from madstream.web.review.store.moments import Moment, Step
 from madstream.web.review.store.search import terms_of
 
 _EXCERPT_CHARACTERS = 240
@@ -22,20 +25,27 @@ _NAME_CHARACTERS = 200
 _AUTHOR = re.compile(
     r"(.*\.)?(author|user|account)([._ ]?(screen_?|user_?)?name|[._ ]?(id|handle|acct))?", re.I
 )
-_DANGERS = ("self_harm", "violence")
-_UNSCORED_SEVERITY = 1  # above plain insults, and below hate and threats
+_DANGERS = (SELF_HARM, "violence", "threat")
+_UNEXPLAINED_SEVERITY = 1  # above plain insults, and below hate and threats
+_WORST = 3
+
+# What a post is in the store for.
+SAMPLED, QUEUED, MARKED = 0, 1, 2
 
 
 class Entry(NamedTuple):
     key: str
     time: float
     version: str  # empty, as the label is, for a post that has no verdict
-    flagged: bool  # false only for a sample
+    flagged: int  # SAMPLED, QUEUED or MARKED
     label: str
     mildness: int  # 0 for the worst
     brief: bytes  # the card that a list shows
     terms: str
     whole: bytes | None  # the full card, where `brief` is cut
+    id_digest: str
+    author_digest: str | None
+    moment: str
 
 
 class StoredReview(NamedTuple):
@@ -46,12 +56,6 @@ class StoredReview(NamedTuple):
     received: float
     label: Label | None
     details: bytes  # who decided, and the spans
-
-
-def key_of(identifier: str, text: str) -> str:
-    """A post is its id and its text: a copy shows once, and an edit is reviewed again."""
-    both = f"{len(identifier)}:{identifier}{text}"
-    return hashlib.blake2b(encode_text(both), digest_size=16).hexdigest()
 
 
 def record_key(identifier: str) -> bytes:
@@ -68,54 +72,97 @@ def fields_of(value: bytes) -> dict[str, Any]:
 
 def entry_of(post: LabeledPost, time: float) -> Entry:
     """Raises ValueError for scores that no model gives."""
-    card = post.model_dump(exclude={"schema_version", "spans", "extra"})
-    card["spans"] = [{"start": s.start, "end": s.end, "score": s.score} for s in post.spans]
-    return card_entry(card | {"extra": post.extra}, time)
+    card = post.model_dump(exclude={"schema_version", "extra"})
+    return card_entry(_as_shown(card) | {"extra": post.extra}, time)
 
 
 def unscored_entry(post: UnscoredPost, reason: str, source: Source, time: float) -> Entry:
     card = post.model_dump(exclude={"schema_version", "extra"})
     card |= dict.fromkeys(Findings.model_fields) | {"flagged": False, "spans": []}
-    card |= {"source": source.model_dump(), "unscored": reason}
-    return card_entry(card | {"extra": post.extra}, time)
+    card |= {"source": source.model_dump(), "unscored": reason, "action": "review", "reasons": []}
+    return card_entry(_as_shown(card) | {"extra": post.extra}, time)
+
+
+def _as_shown(card: dict[str, Any]) -> dict[str, Any]:
+    """Take the markup out of the text, which stays as `sent`. A term that flagged is a span too."""
+    readable = Readable(sent := card["text"], card["parts"])
+    terms = [one for one in card["reasons"] if card["flagged"] and "start" in one and "end" in one]
+    marks = [*card["spans"], *terms]
+    places = readable.as_shown((mark["start"], mark["end"]) for mark in marks)
+    spans = [
+        {"start": start, "end": end}
+        | {name: mark[name] for name in ("score", "term") if name in mark}
+        for mark, ranges in zip(marks, places, strict=True)
+        for start, end in ranges
+    ]
+    card |= {"text": readable.text, "spans": sorted(spans, key=lambda span: span["start"])}
+    card["event_time"] = card.pop("time")
+    return card if readable.text == sent else card | {"sent": sent}
+
+
+def readable_of(card: dict[str, Any]) -> Readable:
+    """Return the map between a card's text and the text as it was sent."""
+    return Readable(card["sent"], card["parts"]) if "sent" in card else Readable(card["text"], None)
 
 
 def card_entry(card: dict[str, Any], time: float) -> Entry:
-    if not 0 <= (worst := _severity(card)) <= 2:
+    if not 0 <= (worst := _severity(card)) <= _WORST:
         raise ValueError("the scores are not probabilities")
     fields = _flattened(card["extra"])
     extra = dict(islice(fields, _MOST_FIELDS))
-    author = next((value for name, value in extra.items() if _AUTHOR.fullmatch(name)), None)
-    author = extra.get("author", author)
-    card = card | {"extra": extra, "author": author and author[:_NAME_CHARACTERS]}
+    card = card | {"extra": extra, "author": card.get("author") or author_in(extra)}
     if left_out := sum(1 for _ in fields):
         card["fields_left_out"] = left_out
     whole = encode_json(card)
     is_short = len(card["text"]) <= _EXCERPT_CHARACTERS and len(whole) <= _BRIEF_BYTES
+    source = card.get("source") and Source.model_validate(card["source"])
+    step = Step.EDIT if card.get("edited") else Step.POST
+    is_queued = card["flagged"] or not card["model"]
     return Entry(
-        key=key_of(card["id"], card["text"]),
+        key=key_of(card["id"], card.get("sent", card["text"])),
         time=time,
         version=str(card["model"]["version"]) if card["model"] else "",
-        flagged=card["flagged"] or not card["model"],
+        flagged=MARKED if card.get("action") == "mark" else QUEUED if is_queued else SAMPLED,
         label=card["label"] or "",
-        mildness=round(10_000 * (2 - worst)),
+        mildness=round(10_000 * (_WORST - worst)),
         brief=whole if is_short else encode_json(excerpt(card)),
         terms=terms_of(card),
         whole=None if is_short else whole,
+        id_digest=id_digest(card["id"]),
+        author_digest=author_digest(card["author"]),
+        moment=Moment.of(step, card.get("event_time"), source).encode(),
     )
 
 
-def _severity(card: dict[str, Any]) -> float:
-    """From 0 to 2. Most flagged posts are surely abusive, so hate and threats set the order.
+def author_in(extra: dict[str, Any]) -> str | None:
+    """Find the author among the kept fields of a post that names none itself."""
+    fields = dict(islice(_flattened(extra), _MOST_FIELDS))
+    likely = next((value for name, value in fields.items() if _AUTHOR.fullmatch(name)), "")
+    return fields.get("author", likely)[:MAX_NAME] or None
 
-    Danger to life ranks with the worst of those, and any other harm with a plain insult.
+
+def _severity(card: dict[str, Any]) -> float:
+    """Danger to life comes first. Most other flagged posts are surely abusive, so hate is next.
+
+    Any other harm ranks with a plain insult, and a platform's own term or rule above that.
     """
     if not (scores := card["scores"]):
-        return _UNSCORED_SEVERITY
-    kinds = card["categories"] or {}
+        return _UNEXPLAINED_SEVERITY
+    kinds, reasons = card["categories"] or {}, card.get("reasons", ())
+    if not all(0 <= score <= 1 for score in (scores[HARMLESS], *kinds.values())):
+        return -1
     abuse = 1 - scores[HARMLESS] + max(scores.get("hate", 0), kinds.get("threat", 0))
-    harms = (kinds.get(name, 0) * (1 + (name in _DANGERS)) for name in card.get("harms", ()))
-    return float(max([abuse, *harms]))
+    if not card["flagged"] or card.get("action") == "mark":
+        return float(abuse / 2)
+    named = {reason.get("name") for reason in reasons}
+    dangers = (kinds.get(n, 0) for n in _DANGERS if n in named or kinds.get(n, 0) >= LIKELY)
+    if (danger := max(dangers, default=None)) is not None:
+        return float(_WORST - 1 + danger)
+    is_platforms = any("term" in reason for reason in reasons) or (
+        card["label"] == HARMLESS and not (card.get("harms") or "abuse" in named)
+    )
+    harms = (kinds.get(name, 0) for name in card.get("harms", ()))
+    return float(max([abuse, _UNEXPLAINED_SEVERITY * is_platforms, *harms]))
 
 
 def excerpt(card: dict[str, Any]) -> dict[str, Any]:
@@ -127,7 +174,7 @@ def excerpt(card: dict[str, Any]) -> dict[str, Any]:
     end = start + _EXCERPT_CHARACTERS
     before, after = "…" * (start > 0), "…" * (end < len(text))
     shift = len(before) - start
-    return card | {
+    return {name: value for name, value in card.items() if name not in ("sent", "parts")} | {
         "id": card["id"][:_EXCERPT_CHARACTERS],
         "text": before + text[start:end] + after,
         "spans": [
@@ -150,10 +197,12 @@ def _flattened(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
 
 def stored_review(review: Review, offset: int, received: float) -> StoredReview:
     ranges = review.ranges()
-    details = {
+    details: dict[str, object] = {
         "reviewer": review.reviewer[:_NAME_CHARACTERS],
-        "spans": None if ranges is None else _apart(ranges),
+        "spans": None if ranges is None else as_spans(ranges),
     }
+    if review.upheld:
+        details["upheld"] = review.upheld
     if review.restored_by:
         details["restored_by"] = review.restored_by[:_NAME_CHARACTERS]
     return StoredReview(
@@ -167,12 +216,6 @@ def stored_review(review: Review, offset: int, received: float) -> StoredReview:
     )
 
 
-def _apart(ranges: Iterable[tuple[int, int]]) -> list[dict[str, int]]:
+def as_spans(ranges: Iterable[tuple[int, int]]) -> list[dict[str, int]]:
     """Another dashboard's spans may be in any order, and overlap."""
-    spans: list[dict[str, int]] = []
-    for start, end in sorted(ranges):
-        if spans and start < spans[-1]["end"]:
-            spans[-1]["end"] = max(spans[-1]["end"], end)
-        else:
-            spans.append({"start": start, "end": end})
-    return spans
+    return [{"start": start, "end": end} for start, end in apart(ranges)]

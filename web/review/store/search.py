@@ -11,18 +11,19 @@ from madstream.messages.text import encode_text
 from madstream.messages.verdict import LIKELY, Name
 from madstream.web.review.store.words import forms_of, words_of
 
-SAMPLE = '"kind:sample"'
+SAMPLE, _MARKED = '"kind:sample"', '"kind:marked"'
 
-_EVERY_POST = f'"kind:flagged" OR {SAMPLE} OR "kind:unscored"'
+_EVERY_POST = f'"kind:flagged" OR {SAMPLE} OR "kind:unscored" OR {_MARKED}'
 _PIECE = re.compile(
     r"""(?:(?P<field>[^\W\d][\w.#-]*):(?!//|\s|$))?(?:["“„](?P<quoted>[^"“”]*)["“”]?|(?P<bare>\S+))"""
 )
 _FEWEST_BEFORE_A_STAR = 3
+_FIELDS = ("id", "author", "thread", "reply_to", "community")
 
 
 class Filters(BaseModel, extra="forbid"):
     state: Literal["open", "reviewed", "all"] = "open"
-    kind: Literal["flagged", "sample", "unscored"] | None = None
+    kind: Literal["flagged", "hidden", "marked", "sample", "unscored"] | None = None
     label: Name | None = None
     category: Name | None = None
     target: Name | None = None
@@ -32,10 +33,14 @@ class Filters(BaseModel, extra="forbid"):
     @property
     def narrows(self) -> bool:
         """Whether it asks for more than a state."""
-        return self.expression() != _EVERY_POST
+        return self._asked() != _EVERY_POST
 
     def expression(self) -> str:
         """Return the query for FTS5. No term holds a quote, so no text is read as its syntax."""
+        needs_review = self.state == "open" and self.kind is None
+        return f"({self._asked()}) NOT {_MARKED}" if needs_review else self._asked()
+
+    def _asked(self) -> str:
         facets = self.model_dump(exclude={"state", "search"}, exclude_none=True)
         clauses = [f'"{name}:{value}"' for name, value in facets.items()]
         if search := self.search.strip():
@@ -60,10 +65,16 @@ def _clause(piece: re.Match[str]) -> str | None:
 
 def terms_of(card: dict[str, Any]) -> str:
     kind = "unscored" if card.get("unscored") else "flagged" if card["flagged"] else "sample"
-    facets = [("kind", kind), ("label", card["label"]), ("target", card["target"])]
+    kinds = {"mark": ["marked"], "hide": [kind, "hidden"]}.get(card.get("action", ""), [kind])
+    facets = [
+        *(("kind", one) for one in kinds),
+        ("label", card["label"]),
+        ("target", card["target"]),
+    ]
     facets.append(("version", card["model"] and card["model"]["version"]))
     facets += (("category", name) for name, p in (card["categories"] or {}).items() if p >= LIKELY)
-    fields = {("id", card["id"]), ("author", card["author"] or ""), *_named_values(card["extra"])}
+    fields = {(name, card.get(name) or "") for name in _FIELDS} | {*_named_values(card["extra"])}
+    fields |= {("rule", reason["rule"]) for reason in card.get("reasons", ())}
     return " ".join(
         [
             *(f"{name}:{value}" for name, value in facets if value is not None),

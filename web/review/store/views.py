@@ -4,11 +4,13 @@ import json
 import sqlite3
 from array import array
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from madstream.messages.chunks import chunks
-from madstream.web.review.store.database import FIRST_REVIEWED, Store
-from madstream.web.review.store.entries import excerpt
+from madstream.web.review.store.database import Store
+from madstream.web.review.store.entries import MARKED, SAMPLED, as_spans, excerpt, readable_of
+from madstream.web.review.store.rows import FIRST_REVIEWED
 from madstream.web.review.store.search import SAMPLE, Filters
 
 Card = dict[str, Any]
@@ -19,7 +21,7 @@ _PLACES = {
     "reviewed": (FIRST_REVIEWED, 2 * FIRST_REVIEWED),
     "all": (0, 2 * FIRST_REVIEWED),
 }
-_FACTS = "posts.key, posts.time, revision, decisions.label, decisions.time"
+_FACTS = "posts.key, posts.time, fate, revision, decisions.label, decisions.time"
 _WHOLE = f"{_FACTS}, coalesce(whole, brief), details"
 _MATCHING = "search MATCH ? AND search.rowid >= ? AND search.rowid < ?"
 _MATCHES = (
@@ -33,11 +35,13 @@ _PAGE_POSTS = 500
 def view(store: Store, filters: Filters, limit: int) -> dict[str, Any]:
     """Return the first `limit` posts that pass the filters, and the counts of all posts."""
     with store.reading() as db:
-        open_, samples, reviewed = db.execute(
-            "SELECT total(posts) FILTER (WHERE decided = ''), "
-            "total(posts) FILTER (WHERE decided = '' AND NOT flagged), "
+        totals = db.execute(
+            f"SELECT total(posts) FILTER (WHERE decided = '' AND flagged != {MARKED}), "
+            f"total(posts) FILTER (WHERE decided = '' AND flagged = {SAMPLED}), "
+            f"total(posts) FILTER (WHERE decided = '' AND flagged = {MARKED}), "
             "total(posts) FILTER (WHERE decided != '') FROM tallies"
         ).fetchone()
+        counts = dict(zip(("open", "samples", "marked", "reviewed"), map(int, totals), strict=True))
         versions = db.execute(
             "SELECT DISTINCT version FROM tallies WHERE posts AND version != ''"
         ).fetchall()
@@ -46,7 +50,7 @@ def view(store: Store, filters: Filters, limit: int) -> dict[str, Any]:
                 _first(db, f"({filters.expression()}) {joint} {SAMPLE}", "open", limit + 1)
                 for joint in ("NOT", "AND")
             )
-            cards = weave(flagged, sampled, int(reviewed))
+            cards = weave(flagged, sampled, counts["reviewed"])
         else:
             cards = _first(db, filters.expression(), filters.state, limit + 1)
         matches = _count(db, filters) if filters.narrows else None
@@ -56,7 +60,7 @@ def view(store: Store, filters: Filters, limit: int) -> dict[str, Any]:
         "more_match": (matches or 0) > _MOST_COUNTED,
         "posts": cards[:limit],
         "more": len(cards) > limit,
-        "counts": {"open": int(open_), "samples": int(samples), "reviewed": int(reviewed)},
+        "counts": counts,
         "versions": sorted(int(version) for (version,) in versions),
         "names": known,
     }
@@ -104,13 +108,27 @@ def _as_corrected(db: sqlite3.Connection, brief: Card) -> Card:
         return brief
     query = "SELECT coalesce(whole, brief) FROM posts WHERE key = ?"
     (whole,) = db.execute(query, [brief["key"]]).fetchone()
-    return brief | excerpt(json.loads(whole) | {"spans": spans})
+    card = json.loads(whole)
+    return brief | excerpt(card | {"spans": _shown(card, spans)})
+
+
+def _shown(card: Card, spans: list[dict[str, int]]) -> list[dict[str, int]]:
+    """A decision's spans index the text as it was sent."""
+    ranges = readable_of(card).as_shown((span["start"], span["end"]) for span in spans)
+    return as_spans(chain(*ranges))
+
+
+def _whole_card(row: Sequence[Any]) -> Card:
+    card = _card(*row)
+    if (decision := card["decision"]) and decision["spans"]:
+        decision["spans"] = _shown(card, decision["spans"])
+    return card
 
 
 def find(store: Store, key: str) -> Card | None:
     with store.reading() as db:
         query = f"SELECT {_WHOLE} FROM posts LEFT JOIN decisions USING (key) WHERE key = ?"
-        return next((_card(*row) for row in db.execute(query, [key])), None)
+        return next(map(_whole_card, db.execute(query, [key])), None)
 
 
 def replaced_decision(store: Store, key: str, revision: int) -> Card | None:
@@ -140,12 +158,13 @@ def pages(store: Store, numbers: Sequence[int]) -> Iterator[list[Card]]:
         with store.reading() as db:
             page = next(chunks(db.execute(query, [json.dumps(asked)]), lambda r: len(r[-2])), [])
         done += page[-1][0] + 1 if page else len(asked)
-        yield [_card(*row[1:]) for row in page]
+        yield [_whole_card(row[1:]) for row in page]
 
 
 def _card(
     key: str,
     time: float,
+    fate: str | None,
     revision: int | None,
     label: str | None,
     decided_at: float | None,
@@ -158,6 +177,7 @@ def _card(
     return card | {
         "key": key,
         "time": time,
+        "fate": fate,
         "revision": revision or 0,
         "decided_at": decided_at,
         "decided_by": about.get("restored_by") or about.get("reviewer"),

@@ -3,12 +3,17 @@
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple, cast
 
 import regex
 
+from madstream.messages.decision import Reason
 from madstream.messages.errors import MadstreamError
-from madstream.models.text.preparation import Preparation, prepare
+from madstream.messages.text import offsets
+from madstream.models.text.preparation import Preparation, PreparedText, prepare
 
 _PREPARATION = Preparation()
 # A word, or any one sign but a space, a hyphen or an underscore: those only part words.
@@ -19,21 +24,44 @@ _FULL_WIDTH = {"@": "＠", ":": "：", ".": "．"}
 _EMOJI_START = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}]")
 _EMOJI_STYLE = regex.compile(r"[\p{Emoji_Modifier}\p{Grapheme_Extend}\u200d]")
 
-# The numbers of a match's first piece, and of the piece after its last.
-Match = tuple[int, int]
+_MOST_REASONS = 10
+
+
+class Match(NamedTuple):
+    first: int  # the number of its first piece
+    after: int
+    term: str
 
 
 class Pieces:
     """A text cut into words and signs, each with a key that is the same in any case or disguise."""
 
     def __init__(self, text: str) -> None:
+        """It is cut only once a term is looked for."""
         self._text = text
+
+    @cached_property
+    def _prepared(self) -> PreparedText:
         # `prepare` would drop links and handles, and a term may be one or stand in one. It does
         # not know them with full-width signs, and it folds those back.
-        shielded = _LINK_OR_HANDLE_SIGN.sub(lambda sign: _FULL_WIDTH[sign[0]], text)
-        self._prepared = prepare(shielded, _PREPARATION)
-        self._found = list(_PIECE.finditer(self._prepared.text))
-        self.keys = [self._key(number) for number in range(len(self._found))]
+        shielded = _LINK_OR_HANDLE_SIGN.sub(lambda sign: _FULL_WIDTH[sign[0]], self._text)
+        return prepare(shielded, _PREPARATION)
+
+    @cached_property
+    def _found(self) -> list[regex.Match[str]]:
+        return list(_PIECE.finditer(self._prepared.text))
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [self._key(number) for number in range(len(self._found))]
+
+    def reasons(self, rule: str, matches: Iterable[Match]) -> list[Reason]:
+        """Return the first few matches, as a rule's reasons."""
+        found: list[Reason] = []
+        for first, after, term in islice(matches, _MOST_REASONS):
+            start, end = self.place(first)[0], self.place(after - 1)[1]
+            found.append(placed({"rule": rule, "term": term}, self._text, start, end))
+        return found
 
     def _key(self, number: int) -> str:
         piece = self._found[number][0]
@@ -56,9 +84,13 @@ class Pieces:
         return not (_LETTER.match(text, end) or (start > 0 and _LETTER.match(text, start - 1)))
 
 
+def placed(reason: Reason, text: str, start: int, end: int) -> Reason:
+    return cast(Reason, {**reason, **offsets(text, start, end)})
+
+
 @dataclass(slots=True)
 class _Node:
-    ends_term: bool = False
+    term: str | None = None  # that ends here
     following: dict[str, "_Node"] = field(default_factory=dict)
 
 
@@ -76,19 +108,19 @@ class Terms:
             node = self._root
             for key in keys:
                 node = node.following.setdefault(key, _Node())
-            node.ends_term = True
+            node.term = term
 
     def __len__(self) -> int:
         return len(self.by_keys)
 
     def find(self, pieces: Pieces) -> Iterator[Match]:
         """Yield every match, overlapping ones too."""
-        keys = pieces.keys
+        keys = pieces.keys if self else []
         for first, key in enumerate(keys):
             node, after = self._root.following.get(key), first + 1
             while node:
-                if node.ends_term and pieces.stands_alone(first, after):
-                    yield first, after
+                if node.term and pieces.stands_alone(first, after):
+                    yield Match(first, after, node.term)
                 node = node.following.get(keys[after]) if after < len(keys) else None
                 after += 1
 

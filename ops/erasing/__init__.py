@@ -1,0 +1,1 @@
+"""`madstream erase`: have a post's text forgotten wherever madstream keeps it."""
