@@ -1,7 +1,7 @@
 """Measure what the default policy sends to review: of plain posts, and of flagged abuse."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from benchmarks.language_cases import cases_of
 from benchmarks.languages import share
@@ -40,7 +40,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     actions = {n: [d.action for d in map(policy.apply, texts[n], verdicts[n])] for n in texts}
     found = {name: [action for action in actions[name] if action != "allow"] for name in abuse}
     found["**All of those**"] = [action for some in found.values() for action in some]
-    for title, sets in [("Posts", {name: actions[name] for name in PLAIN}), ("Flagged", found)]:
+    plain = {name: actions[name] for name in PLAIN}
+    tables: dict[str, Mapping[str, Sequence[str]]] = {"Posts": plain, "Flagged": found}
+    for title, sets in tables.items():
         rows = [
             [name, f"{len(some):,}", *(share(a == one for a in some) for one in ("review", "mark"))]
             for name, some in sets.items()

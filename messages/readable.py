@@ -123,9 +123,11 @@ def _html(text: str, offset: int) -> tuple[list[_Piece], dict[str, Range]]:
             elif tag == "a" and kind is _START:
                 classes = token.attr("class") or ""
                 if "mention" not in classes and "hashtag" not in classes:
-                    links.setdefault(token.attr("href") or "", (at, at + 2))
+                    address = token.attr("href") or ""
+                    links.setdefault(address, _place(address, text, token.col, offset))
             elif tag == "img" and (description := token.attr("alt")):
-                pieces.append((f" {description} ", at, at + 4))
+                place = _place(description, text, token.col, offset)
+                pieces += (" ", at, at), (description, *place), (" ", at, at)
         elif kind is _TEXT and is_shown:
             start = token.col
             end = start + len(token.data or "")
@@ -133,6 +135,13 @@ def _html(text: str, offset: int) -> tuple[list[_Piece], dict[str, Range]]:
         elif source := kind is TokenType.CHARACTER_REFERENCE and token.source:
             pieces.append((token.data or "", offset + token.col, offset + token.col + len(source)))
     return pieces, links
+
+
+def _place(value: str, text: str, tag: int, offset: int) -> Range:
+    """The tokenizer does not say where an attribute is. One with escapes gets its tag's start."""
+    found = text.find(value, tag, text.find(">", tag))
+    start, length = (tag, 1) if found < 0 else (found, len(value))
+    return offset + start, offset + start + length
 
 
 def _markdown(text: str, offset: int) -> tuple[list[_Piece], dict[str, Range]]:

@@ -9,6 +9,7 @@ from madstream.messages.jsontext import Number
 EVERY = "*"
 MISSING: Any = object()
 
+_UNSET = frozenset({"", "0", "false", "f", "no", "n", "null"})
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 Document = dict[str, Any]
@@ -102,7 +103,7 @@ def as_name(value: Any) -> str | None:
 def is_set(value: Any) -> bool:
     """A table writes false as a word, and a database as 0."""
     if isinstance(value, str | Number):
-        return as_name(value) not in ("", "0", "false", "False", "FALSE")
+        return (as_name(value) or "").lower() not in _UNSET
     return value is not MISSING and bool(value)
 
 

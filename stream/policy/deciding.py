@@ -12,7 +12,7 @@ from madstream.messages.decision import SELF_HARM, Decision
 from madstream.messages.errors import MadstreamError
 from madstream.messages.event import Event
 from madstream.messages.verdict import HARMLESS, LIKELY, Findings
-from madstream.stream.policy.definition import Definition, Layer, merged, read_definition
+from madstream.stream.policy.definition import Definition, Layer, merged, read_definition, stamps
 from madstream.stream.policy.flagging import Flagging, Outcome, scored
 from madstream.stream.policy.placing import as_sent
 from madstream.stream.policy.rules import ABUSE, Rule
@@ -46,7 +46,7 @@ class _Standard(NamedTuple):
 class _Compiled:
     def __init__(self, definition: Definition) -> None:
         self.definition, self.digest = definition, definition.digest
-        common, communities = definition
+        common, communities, _ = definition
         self.common = _Standard.of(common)
         self.communities = {name: _Standard.of([*common, own]) for name, own in communities.items()}
 
@@ -65,7 +65,7 @@ class Policy:
     ) -> None:
         self.is_stale = False  # whether its files have changed to something invalid
         self._settings = settings or PolicySettings()
-        self._compiled = _Compiled(read_definition(self._settings))
+        self._compiled = self._compile()
         self._warn = warn
         self._warned: set[tuple[int, str]] = set()
 
@@ -80,9 +80,9 @@ class Policy:
 
     def with_abusive_threshold(self, threshold: float) -> Self:
         """Return a policy that has this one, wherever no community sets its own."""
-        other, (common, communities) = copy(self), self._compiled.definition
-        layers = [*common, Layer(abusive_threshold=threshold)]
-        other._compiled = _Compiled(Definition(layers, communities))
+        other, definition = copy(self), self._compiled.definition
+        layers = [*definition.common, Layer(abusive_threshold=threshold)]
+        other._compiled = _Compiled(definition._replace(common=layers))
         return other
 
     def apply(self, text: str, verdict: Findings, community: str | None = None) -> Decision:
@@ -102,25 +102,27 @@ class Policy:
         return as_sent(self.apply(event.shown, verdict, event.community), event)
 
     async def watch(self) -> NoReturn:
-        """Take changed files, once two looks agree, so that half a file is never taken."""
-        settings, seen, refused = self._settings, self.digest, None
+        """Take changed files once two looks agree, so that one is not read as it is written."""
+        seen = taken = refusal = None
         while True:
             await asyncio.sleep(_LOOK_EVERY_SECONDS)
-            if not (settings.policy or settings.always_flag_file or settings.never_flag_file):
+            before, seen = seen, await asyncio.to_thread(stamps, self._compiled.definition.files)
+            if before != seen or (seen == taken and not refusal):
                 continue
             try:
-                definition = await asyncio.to_thread(read_definition, settings)
-                before, seen = seen, definition.digest
-                if before == seen != self.digest:
-                    self._compiled = await asyncio.to_thread(_Compiled, definition)
-                    log.info("policy changed", digest=self.digest)
+                compiled = await asyncio.to_thread(self._compile)
             except MadstreamError as error:
-                if refused != str(error):
+                if refusal != str(error):
                     log.error("the policy is invalid, so the old one stays", cause=str(error))
-                refused = str(error)
+                refusal = str(error)
             else:
-                refused = None
-            self.is_stale = refused is not None
+                if compiled.digest != self.digest:
+                    log.info("policy changed", digest=compiled.digest)
+                self._compiled, taken, refusal = compiled, seen, None
+            self.is_stale = refusal is not None
+
+    def _compile(self) -> _Compiled:
+        return _Compiled(read_definition(self._settings))
 
     def _check_heads(
         self, standard: _Standard, verdict: Findings, scores: dict[str, float]

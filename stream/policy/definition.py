@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,6 +29,7 @@ class Definition(NamedTuple):
 
     common: list[Layer]  # the later overrides the earlier
     communities: dict[str, Layer]
+    files: list[Path]  # that it was read from
 
     @property
     def digest(self) -> str:
@@ -38,12 +40,20 @@ class Definition(NamedTuple):
         return hashlib.sha256(written.encode()).hexdigest()[:16]
 
 
+def stamps(files: list[Path]) -> list[object]:
+    """Return something that differs once any of them has changed."""
+    with suppress(OSError):
+        return [(one.st_ino, one.st_mtime_ns, one.st_size) for one in map(Path.stat, files)]
+    return []
+
+
 def read_definition(settings: PolicySettings) -> Definition:
     """Raises MadstreamError."""
     given = settings.model_dump(include=set(FlagSettings.model_fields), exclude_defaults=True)
-    common = [_layer(given, Path(), "the policy")]
+    files = [settings.policy] if settings.policy else []
+    common = [_layer(given, Path(), "the policy", files)]
     if not (path := settings.policy):
-        return Definition(common, {})
+        return Definition(common, {}, files)
     try:
         document = read_toml(path)
     except OSError as error:
@@ -54,13 +64,16 @@ def read_definition(settings: PolicySettings) -> Definition:
     if len({name.casefold() for name in tables}) < len(tables):
         raise MadstreamError(f"{path}: two communities differ only in letter case: merge them")
     communities = {
-        name.casefold(): _layer(table, path.parent, f"{path}, community {name}")
+        name.casefold(): _layer(table, path.parent, f"{path}, community {name}", files)
         for name, table in tables.items()
     }
-    return Definition([*common, _layer(document, path.parent, str(path))], communities)
+    return Definition(
+        [*common, _layer(document, path.parent, str(path), files)], communities, files
+    )
 
 
-def _layer(table: dict[str, Any], folder: Path, where: str) -> Layer:
+def _layer(table: dict[str, Any], folder: Path, where: str, files: list[Path]) -> Layer:
+    """It adds those that it reads to `files`."""
     table = {key.replace("-", "_"): value for key, value in table.items()}
     for key in (f"{name}_file" for name in _LISTS):
         if isinstance(table.get(key), str):
@@ -72,7 +85,9 @@ def _layer(table: dict[str, Any], folder: Path, where: str) -> Layer:
     if twice := [name for name, n in Counter(r.name for r in layer.rules).items() if n > 1]:
         raise MadstreamError(f"{where}: two rules are named {twice[0]!r}: rename one")
     for name in _LISTS:
-        terms = tuple(read_terms(getattr(layer, name), getattr(layer, f"{name}_file")))
+        file = getattr(layer, f"{name}_file")
+        files += [file] if file else []
+        terms = tuple(read_terms(getattr(layer, name), file))
         layer = layer.model_copy(update={name: terms, f"{name}_file": None})
     return layer
 

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from madstream.messages.decision import Action, Reason
 from madstream.messages.errors import MadstreamError
 from madstream.messages.verdict import HARMLESS, LIKELY, Findings, Span, likeliest_abuse
-from madstream.stream.policy.terms import Match, Pieces, Terms
+from madstream.stream.policy.terms import Match, Pieces, shared_terms
 from madstream.stream.settings import FlagSettings
 
 Outcome = tuple[Action, list[Reason]]
@@ -33,7 +33,7 @@ class Flagging:
         self.thresholds, self.allows_swearing = settings.threshold_by_name, settings.allow_swearing
         self._abusive = settings.abusive_threshold
         self._ignored = frozenset(settings.ignore_harms)
-        self._always, self._never = Terms(settings.always_flag), Terms(settings.never_flag)
+        self._always, self._never = map(shared_terms, (settings.always_flag, settings.never_flag))
         if both := self._always.by_keys.keys() & self._never.by_keys.keys():
             raise MadstreamError(
                 f"the term {self._always.by_keys[min(both)]!r} is both always and never flagged: "

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -101,7 +101,7 @@ class Terms:
         self.by_keys: dict[tuple[str, ...], str] = {}
         self._root = _Node()
         for term in terms:
-            keys = tuple(Pieces(term).keys)
+            keys = _keys_of(term)
             if not keys:
                 raise MadstreamError(f"the term {term!r} has no word or sign to match: remove it")
             self.by_keys[keys] = term
@@ -123,6 +123,15 @@ class Terms:
                     yield Match(first, after, node.term)
                 node = node.following.get(keys[after]) if after < len(keys) else None
                 after += 1
+
+
+# Every community has the common terms too, and most have no others.
+shared_terms = lru_cache(maxsize=4)(Terms)
+
+
+@lru_cache(maxsize=2**17)
+def _keys_of(term: str) -> tuple[str, ...]:
+    return tuple(Pieces(term).keys)
 
 
 def read_terms(listed: Sequence[str], file: Path | None) -> list[str]:

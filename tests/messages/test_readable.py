@@ -45,6 +45,8 @@ def test_markup_is_read_as_it_shows(markup, sent, shown):
     [
         ("html", "<p>🙂\r\n\ud83d &amp; id<b>i</b>ot</p>", "id<b>i</b>ot"),
         ("markdown", "🙂\r\n\ud83d &amp; **id**iot é", "id**iot"),
+        ("html", '<a href="https://x.example/idiot">a</a> <img alt="b">', "idiot"),
+        ("html", 'a <img src="x" alt="an idiot">', "idiot"),
         ("markdown", "é `` an idiot ``", "idiot"),
     ],
 )
