@@ -89,4 +89,7 @@ class Load:
         return value
 
     def label_of(self, value: bytes) -> str | None:
-        return self._expected.get(hash(value))
+        """A plain post may also be another sender's."""
+        if (key := hash(value)) in self._expected or value in _INVALID:
+            return self._expected.get(key)
+        return self._labels.get(json.loads(value)["text"])

@@ -12,6 +12,7 @@ from madstream.models.version import Version
 
 # The share of the threshold of passages at which the screen has the encoder read one.
 _DOUBTFUL_PASSAGE = 0.2
+_MOST_CHANCES = 3  # with more, a clear window would count for less than a clear sentence
 
 
 @dataclass(slots=True)
@@ -38,13 +39,17 @@ class ReadPost:
     readings: list[Reading]
     rows: list[list[float]] = field(init=False)
 
-    def calibrated(self, reading: Reading) -> list[float]:
-        row = reading.probabilities()
-        if not self.shift:
+    def calibrated(self, reading: Reading, chances: int = 1) -> list[float]:
+        """The highest of several windows' scores overstates, so their odds are divided."""
+        row, heads = reading.probabilities(), self.reader.heads
+        if not self.shift and chances == 1:
             return row
-        labels, odds = len(self.reader.heads.labels), exp(self.shift)
+        labels, odds = len(heads.labels), exp(self.shift) / chances
         total = row[0] + odds * (1 - row[0])
-        return [row[0] / total, *(odds * p / total for p in row[1:labels]), *row[labels:]]
+        row = [row[0] / total, *(odds * p / total for p in row[1:labels]), *row[labels:]]
+        for at in heads.harm_columns:
+            row[at] /= row[at] + chances * (1 - row[at])
+        return row
 
 
 class Reader:
@@ -81,7 +86,8 @@ class Reader:
         least = self.thresholds.passage
         passages: list[tuple[ReadPost, Reading]] = []
         for post in posts:
-            post.rows = list(map(post.calibrated, post.readings))
+            chances = min(len(post.readings), _MOST_CHANCES) if least else 1
+            post.rows = [post.calibrated(reading, chances) for reading in post.readings]
             if least and post.rows and 1 - min(post.rows)[0] < self.thresholds.post:
                 passages += (
                     (post, Reading(one)) for one in self.tokenizer.passages(post.tokenized)

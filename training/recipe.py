@@ -84,6 +84,7 @@ class Distillation(BaseModel, frozen=True, extra="forbid"):
 
     mad_teacher: dict[str, object]
     copies: dict[str, NonNegativeInt] = Field(min_length=1)
+    generated_posts: NonNegativeInt = 0
     passes: PositiveFloat = 1
     temperature: PositiveFloat = 1
     calibration: dict[str, PositiveFloat] = {}
@@ -117,7 +118,6 @@ class Recipe(Schedule):
     clean_sentences: bool = False
     generated_posts: int = Field(default=0, ge=0)
     joined_posts: int = Field(default=0, ge=0)
-    excerpts: int = Field(default=0, ge=0)
     balance_identities: bool = False
     counterfactuals: float = Field(default=0, ge=0, le=1)
     quoted: float = Field(default=0, ge=0, le=1)

@@ -101,6 +101,8 @@ def main() -> int:
         settings = TritonSettings(repo=path, triton_port=port, **own)
         with RestartingTriton(settings, Path(folder, "triton.log"), print) as triton:
             triton.wait_until_serving()
+            with fleet(server) as (servers, _):  # an agent's client would wait for ever
+                servers[0].wait_for_version(1)
             found = Agreement.between(score(server, sample), Moderator.load().score(sample))
             print(f"Against the CPU engine: {found}", flush=True)
             print(f"Through gRPC: {rate(server, sample, texts[_SAMPLE:]):,.0f} posts/s", flush=True)

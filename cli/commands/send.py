@@ -20,7 +20,8 @@ def main(settings: SendSettings, arguments: Namespace) -> int:
     whole = not (form.is_plain or settings.text_column or settings.id_column)
     reader = PostReader(settings.model_copy(update={"keep": (EVERY,)}), whole=whole)
     sent = Counter[bool]()
-    with reader.open_events(arguments.file) as batches:
+    read = reader.open if settings.input_format == "text" else reader.open_events
+    with read(arguments.file) as batches:
         for event, failure in send_events(batches, settings, settings, whole=whole):
             if failure:
                 reader.refuse(f"post {getattr(event, 'id', '')} was not sent", failure)

@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from madstream.stream.policy import Policy, PolicySettings
+from madstream.stream.policy import PolicySettings
+from madstream.stream.policy import Policy
 from madstream.training.synthesis.disguises import DISGUISES
 from tests.support.texts import harmless_words
 
@@ -140,3 +141,12 @@ def test_abuse_among_harmless_sentences_is_found(moderator, abuse, before, after
 )
 def test_an_edit_hides_nothing(moderator, text, span):
     assert [found.text for found in moderator.score([text])[0].spans] == [span]
+
+
+def test_a_doubtful_window_counts_for_less_in_a_post_of_many(moderator):
+    text = f"{MANUAL} " * 12
+    thresholds = moderator.version.manifest.thresholds
+    undivided = moderator.with_thresholds(thresholds.model_copy(update={"passage": None}))
+    for post, chances in [(MANUAL, 1), (text, 3)]:
+        (ours,), (highest,) = moderator.score([post]), undivided.score([post])
+        assert ours.abuse == pytest.approx(highest.abuse / chances, rel=0.1)

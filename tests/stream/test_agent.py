@@ -32,7 +32,7 @@ def test_every_id_arrives_with_the_verdict_that_score_gives(pipeline, tmp_path):
         "".join(json.dumps({"id": n, "text": t, "by": n % 3}) + "\n" for n, t in enumerate(texts))
     )
     assert pipeline.command("send", file).returncode == 0
-    agent = pipeline.agent()
+    agent = pipeline.agent("--keep", "*")
     pipeline.drain()
 
     expected = {line["id"]: line for line in json_lines(pipeline.command("score", file))}
@@ -168,7 +168,7 @@ def test_an_output_too_large_for_its_topic_is_shortened_and_still_flagged(pipeli
     pipeline.drain()
     (labeled,), (flagged,), (spans,) = map(pipeline.read, ("labeled", "flagged", "spans"))
     assert labeled.value == flagged.value
-    assert (flagged.json["text"], flagged.json["extra"]) == (text, {"author": "u17"})
+    assert (flagged.json["text"], flagged.json["author"]) == (text, "u17")
     assert flagged.json["shortened"] == spans.json["shortened"] == ["spans"]
     assert 1000 < len(flagged.json["spans"]) < 15_000
     assert pipeline.count("dead") == 0

@@ -24,7 +24,6 @@ from madstream.training.corpora.corpus import (
 from madstream.training.corpora.data_folder import corpora_in, read_corpus
 from madstream.training.corpora.splitting import WORD, Texts
 from madstream.training.fitting.teachers.detoxify import teacher_scores
-from madstream.training.fitting.teachers.excerpts import excerpt_lessons
 from madstream.training.recipe import Recipe
 from madstream.training.synthesis.augmentation import (
     clean_sentences,
@@ -76,7 +75,6 @@ class Mixture:
         self._listed = _word_lists(recipe, data)
         self.swear_words = frozenset().union(*self._listed.values()) - set(recipe.not_profanity)
         self.lessons = {name: self._lessons(name) for name in recipe.corpora}
-        self._excerpts = list(self._excerpt_lessons()) if recipe.excerpts else []
         names = recipe.calibration | (
             recipe.distillation.calibration if recipe.distillation else {}
         )
@@ -113,7 +111,6 @@ class Mixture:
         drawn = list(share(taught, recipe.distillation.passes if recipe.distillation else 0))
         for name, lessons in self.lessons.items():
             drawn += share(lessons, recipe.passes.get(name, recipe.default_passes or recipe.epochs))
-        drawn += share(self._excerpts, 1)
         drawn = list(filterfalse(blames_self_deprecation, drawn))
         made_up = generate(recipe.generated_posts, rng, recipe.languages)
         drawn += (firm_lesson(example) for example in made_up if self.is_free(example.text))
@@ -127,16 +124,6 @@ class Mixture:
             )
             varied = quoted(varied, rng) if rng.random() < recipe.quoted else varied
             yield noisy(varied, rude_words, rng) if rng.random() < recipe.noise else varied
-
-    def _excerpt_lessons(self) -> Iterator[Lesson]:
-        """English has a teacher of its own."""
-        recipe = self._recipe
-        for language in sorted({*map(language_of_corpus, recipe.corpora)} - {"en"}):
-            own = [self.lessons[n] for n in recipe.corpora if language_of_corpus(n) == language]
-            count = min(recipe.generated_posts, _GENERATED_DEV_POSTS)
-            made_up = [*map(firm_lesson, generate(count, random.Random(recipe.seed), [language]))]
-            found = excerpt_lessons([*chain(*own)], made_up, language, recipe.excerpts, recipe.seed)
-            yield from (lesson for lesson in found if self.is_free(lesson.text))
 
     def _lessons(self, name: str) -> list[Lesson]:
         examples = _first(self.examples[name], self._recipe.most_posts.get(name))

@@ -41,57 +41,55 @@ distillation:
   mad_teacher:
     encoder: FacebookAI/xlm-roberta-large
     default_passes: 2
-    generated_posts: 8000
-    joined_posts: 700
+    passes: {languages/de-germeval18: 4, languages/fr-mlma: 3, languages/fr-ftr: 3,
+             languages/it-haspeede-fb: 4, languages/ar-offenseval: 3, languages/ar-lhsab: 3,
+             languages/de-gahd: 3, languages/ko-beep: 3, languages/zh-cold: 1.5}
+    generated_posts: 5000
+    joined_posts: 400
     quoted: 0.02
     beta: 1.5
-    epochs: 10
-    batch_size: 128
-    learning_rate: 1.5e-5
+    epochs: 20
+    batch_size: 192
+    learning_rate: 2.0e-5
     head_rate: 5.0e-4
     warmup: 0.1
-    checkpoint_steps: 2000
-  copies: {languages/es-offendes: 3, languages/pt-toldbr: 3, languages/pt-tupy: 3,
-           languages/de-germeval18: 3, languages/de-gahd: 3, languages/fr-mlma: 3,
-           languages/fr-ftr: 3, languages/it-haspeede-fb: 3, languages/ru-detox: 3,
-           languages/tr-offenseval: 3, languages/tr-mayda: 3, languages/ar-offenseval: 3,
-           languages/ar-lhsab: 3, languages/hi-hasoc: 3, languages/hi-thar: 3, languages/zh-cold: 3,
-           languages/ko-kmhas: 3, languages/ko-beep: 3, languages/ar-plain-xlmt: 3,
-           languages/de-plain-xlmt: 3, languages/es-plain-xlmt: 3, languages/fr-plain-xlmt: 3,
-           languages/hi-plain-xlmt: 3, languages/it-plain-xlmt: 3, languages/pt-plain-xlmt: 3,
-           languages/ru-plain-rusentitweet: 3, toxic-spans: 3, olid: 3, dynahate: 3, cad: 3,
-           jigsaw-six-labels: 3, plain/reddit: 3, categories/en-edos: 3,
-           categories/en-wiki-threat: 3, categories/en-suicidal-intention: 3,
-           categories/en-smishing: 3, categories/en-janitr: 3}
-  passes: 1
+    checkpoint_steps: 5000
+  copies: {languages/es-offendes: 6, languages/pt-toldbr: 6, languages/pt-tupy: 6,
+           languages/de-germeval18: 15, languages/de-gahd: 10, languages/fr-mlma: 15,
+           languages/fr-ftr: 15, languages/it-haspeede-fb: 15, languages/ru-detox: 6,
+           languages/tr-offenseval: 5, languages/tr-mayda: 6, languages/ar-offenseval: 10,
+           languages/ar-lhsab: 10, languages/hi-hasoc: 6, languages/hi-thar: 6,
+           languages/zh-cold: 4, languages/ko-kmhas: 4, languages/ko-beep: 10,
+           languages/ar-plain-xlmt: 10, languages/de-plain-xlmt: 10, languages/es-plain-xlmt: 10,
+           languages/fr-plain-xlmt: 10, languages/hi-plain-xlmt: 10, languages/it-plain-xlmt: 10,
+           languages/pt-plain-xlmt: 10, languages/ru-plain-rusentitweet: 4,
+           languages/ko-plain-news: 3, toxic-spans: 2, olid: 1, dynahate: 1, cad: 1,
+           jigsaw-six-labels: 3, plain/reddit: 0, categories/en-edos: 1,
+           categories/en-wiki-threat: 2, categories/en-suicidal-intention: 2,
+           categories/en-smishing: 2, categories/en-janitr: 2}
+  generated_posts: 300000
+  passes: 2
   calibration: {languages/es-offendes: 2, languages/pt-toldbr: 2, languages/de-germeval18: 2,
                 languages/de-gahd: 1, languages/fr-mlma: 1, languages/fr-ftr: 1,
                 languages/it-haspeede-fb: 1, languages/ru-detox: 1, languages/tr-offenseval: 2,
                 languages/ar-offenseval: 1, languages/ar-lhsab: 1, languages/hi-hasoc: 2,
                 languages/zh-cold: 1, languages/ko-kmhas: 1, languages/ko-beep: 1, olid: 1, cad: 1}
 
-default_passes: 1.2
-passes: {languages/de-germeval18: 2.5, languages/fr-mlma: 2, languages/fr-ftr: 2,
-         languages/it-haspeede-fb: 3, languages/ar-offenseval: 2, languages/ar-lhsab: 2,
-         languages/ko-kmhas: 1.5, languages/ko-beep: 2, languages/pt-tupy: 1, languages/tr-mayda: 1,
-         languages/hi-thar: 0.7, languages/zh-cold: 1, languages/ru-plain-rusentitweet: 1,
-         toxic-spans: 0.7, olid: 1, dynahate: 1, cad: 1, jigsaw-six-labels: 0.7, plain/reddit: 1,
-         categories/en-edos: 1, categories/en-suicidal-intention: 1, categories/en-smishing: 1,
-         categories/en-janitr: 0.7}
-generated_posts: 10000
-joined_posts: 700
+default_passes: 1
+generated_posts: 5000
+joined_posts: 2000
 quoted: 0.02
-noise: 0.03
+noise: 0.02
 
 beta: 1.5
 dropout: 0
-epochs: 10
-batch_size: 64
-learning_rate: 1.3e-4
+epochs: 70
+batch_size: 512
+learning_rate: 2.0e-4
 embedding_rate: 5.0e-4
 head_rate: 1.0e-3
 warmup: 0.04
-checkpoint_steps: 300
+checkpoint_steps: 20000
 
 calibration: {languages/es-offendes: 2, languages/pt-toldbr: 2, languages/de-germeval18: 2,
               languages/de-gahd: 1, languages/fr-mlma: 1, languages/fr-ftr: 1,

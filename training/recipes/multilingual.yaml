@@ -47,7 +47,6 @@ passes: {languages/de-germeval18: 2.5, languages/fr-mlma: 2, languages/fr-ftr: 2
          categories/en-janitr: 0.7}
 generated_posts: 10000
 joined_posts: 700
-excerpts: 9000
 quoted: 0.02
 noise: 0.03
 
@@ -56,7 +55,7 @@ dropout: 0
 epochs: 10
 batch_size: 64
 learning_rate: 1.3e-4
-embedding_rate: 1.0e-3
+embedding_rate: 5.0e-4
 head_rate: 1.0e-3
 warmup: 0.04
 checkpoint_steps: 300

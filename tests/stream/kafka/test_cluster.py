@@ -58,7 +58,10 @@ def test_no_post_is_lost_or_held_while_leaders_move_replicas_lack_and_a_broker_f
             # The agent's requests to it would time out only after 40 seconds and more.
             wait_for(
                 lambda: (
-                    agent.metric("posts_total") + agent.metric("dead_letters_total")
+                    sum(
+                        agent.metric(f"{kind}_total")
+                        for kind in ("posts", "deletes", "dead_letters")
+                    )
                     >= load.ends.total()
                 ),
                 35,

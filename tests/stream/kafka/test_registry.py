@@ -163,7 +163,7 @@ def test_records_are_scored_and_an_outage_of_the_registry_makes_no_dead_letter(
     variables = {f"MADSTREAM_{name.upper()}": value for name, value in server.settings.items()}
     server.is_down = True
     try:
-        agent = pipeline.agent("--input-format", kind, **variables)
+        agent = pipeline.agent("--input-format", kind, "--keep", "*", **variables)
         wait_for(lambda: agent.get("/health/ready") == (503, "waiting for the Schema Registry\n"))
         assert (pipeline.count("labeled"), pipeline.count("dead")) == (0, 0)
     finally:

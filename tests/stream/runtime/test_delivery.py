@@ -91,7 +91,9 @@ def test_sigterm_to_every_agent_at_once_drains_with_no_duplicates(pipeline):
             agent.process.terminate()
         assert [agent.process.wait(60) for agent in agents] == [0, 0]
     assert all(agent.events[-1]["event"] == "agent stopped" for agent in agents)
-    assert sum(pipeline.committed().values()) == pipeline.count("labeled") + pipeline.count("dead")
+    assert sum(pipeline.committed().values()) == sum(
+        map(pipeline.count, ["labeled", "deleted", "dead"])
+    )
     pipeline.agent()
     assert delivered(pipeline, load) == 0
 

@@ -187,6 +187,7 @@ def test_filters_outlive_a_reload_and_back_and_the_open_post_fits_them(site, vis
     page = visit("kept author:will")
     page.get_by_label("Model version").select_option("41")
     for leave_and_return in (page.reload, lambda: (page.goto(f"{site.url}/docs"), page.go_back())):
+        rest(page)  # or a claim that is under way could outlive this page
         leave_and_return()
         shows(page, "#counts", "1 found")
         shows(page, ROWS, "by will")

@@ -21,7 +21,10 @@ from madstream.training.fitting.teachers.readings import Readings, readings_of
 from madstream.training.recipe import Distillation, Recipe
 from madstream.training.synthesis.augmentation import window_characters
 from madstream.training.synthesis.lessons import Lesson
+from madstream.training.synthesis.templates import generate
 from madstream.training.synthesis.variation import Neighbours, vary
+
+_GENERATED = "(generated)"
 
 
 class Taught:
@@ -70,6 +73,9 @@ def distil(
     if empty := [name for name, texts in originals.items() if not texts]:
         raise MadstreamError(f"{', '.join(empty)} has no training text: take it out of `copies`")
     copies = [(name, copy) for name, count in stage.copies.items() for copy in range(1 + count)]
+    made_up = generate(stage.generated_posts, random.Random(recipe.seed), recipe.languages)
+    originals[_GENERATED] = [example.text for example in made_up]
+    copies.append((_GENERATED, 1))  # only varied, since the templates have labels of their own
     shards = list(filter(None, ahead(partial(_copy, originals, mixture, neighbours), copies)))
     dev, shares = weighed(mixture.dev, stage.calibration)
     *readings, of_dev = readings_of(
