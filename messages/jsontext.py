@@ -1,10 +1,11 @@
 """JSON that passes through unchanged: numbers keep their digits, strings their lone surrogates."""
 
+import json
 import math
 from collections.abc import Callable
 from datetime import date, time
 from decimal import Decimal
-from typing import Any
+from typing import Any, NoReturn
 
 import simplejson
 
@@ -15,7 +16,12 @@ MAX_DEPTH = 100
 # A number as it was written. A float would round 64-bit ids and turn 1.10 into 1.1.
 Number = simplejson.RawJSON
 
-_DECODER = simplejson.JSONDecoder(parse_int=Number, parse_float=Number)
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise InvalidPost("invalid_json", f"not valid JSON: it holds {name}")
+
+
+_DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=_refuse_constant)
 # The three checks that are off would take a third of its time.
 _ENCODER = simplejson.JSONEncoder(
     ensure_ascii=False,
@@ -31,7 +37,7 @@ def decode_json(text: str, max_depth: int = MAX_DEPTH) -> Any:
     try:
         document = _DECODER.decode(text)
         too_deep = text.count("{") + text.count("[") > max_depth and _depth(document) > max_depth
-    except simplejson.JSONDecodeError as error:
+    except json.JSONDecodeError as error:
         raise InvalidPost("invalid_json", f"not valid JSON at character {error.pos + 1}") from None
     except RecursionError:
         too_deep = True

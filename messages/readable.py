@@ -26,6 +26,7 @@ _UNSHOWN_TAGS = frozenset({"script", "style"})
 _TEXT, _START, _END = TokenType.TEXT, TokenType.START_TAG, TokenType.END_TAG
 _MARKDOWN = pyromark.Markdown(options=pyromark.Options.ENABLE_STRIKETHROUGH)
 _INLINE = ("Emphasis", "Strong", "Strikethrough", "Link")
+_INLINE_SIGN = re.compile(r"[\\`*_~\[<&\x00-\x1f\ud800-\udfff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -94,6 +95,8 @@ def _moved(places: list[tuple[Range, Range]], ranges: Iterable[Range]) -> Iterat
 
 def _shown(text: str, offset: int, markup: Markup) -> list[_Piece]:
     """An address that a link hides comes last, where it cuts no word and is still read."""
+    if markup == "markdown" and _is_bare(text):
+        return [(text, offset, offset + len(text))]
     pieces, links = (_html if markup == "html" else _markdown)(text, offset)
     if pieces and pieces[-1][0] == "\n":
         pieces.pop()
@@ -103,6 +106,11 @@ def _shown(text: str, offset: int, markup: Markup) -> list[_Piece]:
             if address.partition("://")[2] not in visible:
                 pieces += ("\n", start, start), (address, start, end)
     return pieces
+
+
+def _is_bare(text: str) -> bool:
+    """Most posts have none of Markdown's signs, and need no parser."""
+    return text[:1] not in " #>+-0123456789" and text[-1] != " " and not _INLINE_SIGN.search(text)
 
 
 def _html(text: str, offset: int) -> tuple[list[_Piece], dict[str, Range]]:

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from madstream.messages.event import bare_post
@@ -67,3 +67,9 @@ def test_each_character_that_shows_comes_from_a_range_that_shows_it(sent, markup
         else:
             assert 0 <= place[0] < place[1] <= len(sent)
             assert any(start <= at < end for start, end in post.as_shown([place])[0])
+
+
+@given(st.text("ab1.)#>+-=!|:( ]é\xa0", max_size=6))
+@settings(max_examples=500)
+def test_a_text_that_skips_the_parser_reads_as_the_parser_reads_it(text):
+    assert readable(text, "markdown").text == readable(text + "\n", "markdown").text
