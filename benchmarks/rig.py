@@ -179,7 +179,7 @@ class Rig(ExitStack):
         for part in (*self.brokers, *self.tritons):
             self.callback(part.kill)
             part.start()
-        for part in (*self.brokers, *self.tritons):
+        for part in self.tritons:
             part.wait_until_ready()
         self.wait_for_replicas()
         ensure_topics(self.settings, *self.settings.topics)
@@ -197,6 +197,8 @@ class Rig(ExitStack):
                 return all(len(nodes) == len(self.brokers) for nodes in members)
             return False
 
+        for broker in self.brokers:  # a killed broker counts as in sync until its session ends
+            broker.wait_until_ready()
         self.brokers[0].service.wait_until(is_whole)
 
     def new_agent(self) -> Part:
