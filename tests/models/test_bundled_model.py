@@ -4,8 +4,7 @@ import random
 
 import pytest
 
-from madstream.stream.policy import PolicySettings
-from madstream.stream.policy import Policy
+from madstream.stream.policy import Policy, PolicySettings
 from madstream.training.synthesis.disguises import DISGUISES
 from tests.support.texts import harmless_words
 
