@@ -32,7 +32,7 @@ class Event:
                 check_text(self.readable.text)
         except InvalidPost as problem:
             if problem.reason == "text_too_long":
-                raise OverlongPost(problem, self) from None
+                raise RefusedPost(problem, self) from None
             raise
 
     @property
@@ -59,7 +59,7 @@ class Skipped:
 AnyEvent = Event | Delete | Skipped
 
 
-class OverlongPost(InvalidPost):
+class RefusedPost(InvalidPost):
     """No model reads it, and a moderator still can."""
 
     def __init__(self, problem: InvalidPost, event: Event) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable
 from datetime import date, time
 from decimal import Decimal
@@ -12,6 +13,7 @@ import simplejson
 from madstream.messages.errors import InvalidPost
 
 MAX_DEPTH = 100
+_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[][{}]')
 
 # A number as it was written. A float would round 64-bit ids and turn 1.10 into 1.1.
 Number = simplejson.RawJSON
@@ -44,6 +46,22 @@ def decode_json(text: str, max_depth: int = MAX_DEPTH) -> Any:
     if too_deep:
         raise _too_deep(max_depth)
     return document
+
+
+def decode_shallow(text: str) -> Any:
+    """As `decode_json`, with null for each list or object that lies too deep."""
+    kept, depth, start = [], 0, 0
+    for found in _STRING_OR_BRACKET.finditer(text):
+        if found[0] in ("[", "{"):
+            if depth == MAX_DEPTH:
+                kept += [text[start : found.start()], "null"]
+                start = len(text)
+            depth += 1
+        elif found[0] in ("]", "}"):
+            depth -= 1
+            if depth == MAX_DEPTH:
+                start = found.end()
+    return decode_json("".join([*kept, text[start:]]))
 
 
 def as_document(value: Any, spell_bytes: Callable[[bytes], str], depth: int = 1) -> Any:

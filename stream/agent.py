@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import structlog
 
 from madstream.messages.errors import InvalidPost
-from madstream.messages.event import Event, OverlongPost
+from madstream.messages.event import Event, RefusedPost
 from madstream.stream.event_reader import EventReader
 from madstream.stream.policy import Policy
 from madstream.stream.routing import Decided, NoPost, Refused, Result, Router
@@ -69,8 +69,8 @@ class Agent:
         results: list[Result] = []
         for received, event in zip(inputs, events, strict=True):
             if isinstance(event, InvalidPost):
-                overlong = event.event if isinstance(event, OverlongPost) else None
-                results.append(Refused(received, event, overlong))
+                post = event.event if isinstance(event, RefusedPost) else None
+                results.append(Refused(received, event, post))
             elif not isinstance(event, Event):
                 results.append(NoPost(received, event))
             elif isinstance(verdict := next(verdicts), InvalidPost):

@@ -20,6 +20,7 @@ _LAST_SECOND = 10**11  # a larger number counts milliseconds, or something finer
 _NAMES = ("author", "thread", "reply_to", "community")
 
 _Namer = Callable[[Document], str | None]
+_Decoder = Callable[[str], Any]
 
 
 class EventMapping:
@@ -48,11 +49,11 @@ class EventMapping:
             (_tests(rule), rule.kind, paths.namer(rule.id_path or self.id_paths)) for rule in rules
         ]
 
-    def read(self, document: Any, default_id: str) -> AnyEvent:
+    def read(self, document: Any, default_id: str, decode: _Decoder = decode_json) -> AnyEvent:
         """Raises InvalidPost. It may take the text and the id out of `document`."""
         if not isinstance(document, dict):
             raise self._no_text()
-        scopes = self._scopes(document)
+        scopes = self._scopes(document, decode)
         fields = document if len(scopes) == 1 else _merged(scopes)
         kind, name = self._kind(fields)
         if kind == "skip":
@@ -89,14 +90,14 @@ class EventMapping:
             return kind != "skip" and name(fields) is None
         return False
 
-    def _scopes(self, document: Document) -> list[Document]:
+    def _scopes(self, document: Document, decode: _Decoder = decode_json) -> list[Document]:
         """Return the document, and the objects that it wraps."""
         scopes = [document]
         for name in self.preset.unwrap or ():
             for scope in scopes:
                 inner = scope.get(name)
                 if isinstance(inner, str) and inner.startswith("{"):
-                    inner = scope[name] = decode_json(inner)
+                    inner = scope[name] = decode(inner)
                 if isinstance(inner, dict):
                     scopes.append(inner)
                     break

@@ -1,12 +1,12 @@
 """How the messages of the input topics hold their events."""
 
 from madstream.messages.errors import InvalidPost
-from madstream.messages.event import AnyEvent, Event, bare_post
+from madstream.messages.event import AnyEvent, Event, RefusedPost, bare_post
 from madstream.messages.inputs.documents import EventMapping
 from madstream.messages.inputs.paths import EVERY, put
 from madstream.messages.inputs.preset import preset_of
 from madstream.messages.inputs.settings import InputSettings
-from madstream.messages.jsontext import decode_json, encode_json
+from madstream.messages.jsontext import decode_json, decode_shallow, encode_json
 
 
 class TopicFormat:
@@ -29,7 +29,19 @@ class TopicFormat:
             raise InvalidPost("invalid_utf8", f"not valid UTF-8 at byte {place}") from None
         if self._is_text:
             return bare_post(default_id, text, self.mapping.preset.markup or "plain")
-        return self.mapping.read(decode_json(text), default_id)
+        try:
+            return self.mapping.read(decode_json(text), default_id)
+        except InvalidPost as problem:
+            if problem.reason == "too_deep" and (post := self._shallow_post(text, default_id)):
+                raise RefusedPost(problem, post) from None
+            raise
+
+    def _shallow_post(self, text: str, default_id: str) -> Event | None:
+        try:
+            event = self.mapping.read(decode_shallow(text), default_id, decode_shallow)
+        except InvalidPost as problem:
+            return problem.event if isinstance(problem, RefusedPost) else None
+        return event if isinstance(event, Event) else None
 
     def write(self, post: Event) -> bytes:
         """Return a message with the post's `extra`, and its id and text at their first paths."""

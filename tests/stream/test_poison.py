@@ -38,7 +38,11 @@ def test_a_post_with_no_verdict_is_reviewed_as_unscored_and_never_learnt(pipelin
     events = [
         {"post": {"key": "padded", "body": padded}, "author": "u17"},
         {"post": {"key": "poison", "body": POISON}},
-        {"post": {"key": "hidden", "body": "you clown"}, "deep": json.loads("[" * 101 + "]" * 101)},
+        {
+            "post": {"key": "hidden", "body": "you clown"},
+            "email": "kim@example.com",
+            "deep": json.loads("[" * 101 + "]" * 101),
+        },
         {"no": "post"},
     ]
     pipeline.send([json.dumps(event).encode() for event in events], partition=0)
@@ -53,7 +57,8 @@ def test_a_post_with_no_verdict_is_reviewed_as_unscored_and_never_learnt(pipelin
             POISON,
             "model_failed",
         )
-        assert "you clown" in deep["text"]
+        assert (deep["id"], deep["text"]) == ("hidden", "you clown")
+        assert b"kim@" not in site.call(f"/review/posts/{deep['key']}").body
         whole = site.call(f"/review/posts/{long['key']}").json
         assert (whole["id"], whole["text"], whole["author"]) == ("padded", padded, "u17")
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from madstream.messages.decision import Decision
-from madstream.messages.event import Event
+from madstream.messages.event import Event, RefusedPost
 from madstream.messages.inputs.settings import InputSettings
 from madstream.messages.inputs.topic_format import TopicFormat
 from madstream.messages.jsontext import encode_json
@@ -84,6 +84,20 @@ def test_a_bad_message_is_refused_by_name_and_not_quoted(value, reason):
         decode(value)
     assert caught.value.reason == reason
     assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize("depth", [101, 50_000])
+@pytest.mark.parametrize("text", ['a \\"]}[ b', "a" * (MAX_CHARACTERS + 1)], ids=["signs", "long"])
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_a_post_that_is_too_deep_is_refused_with_only_what_is_asked_for(depth, text, wrapped):
+    deep = '[{"]":' * depth + "1" + "}]" * depth
+    value = f'{{"id": "7", "x": {deep}, "email": "kim@example.com", "content": {json.dumps(text)}}}'
+    if wrapped:
+        value = json.dumps({"event": "update", "payload": value})
+    with pytest.raises(RefusedPost, match="deeper than") as caught:
+        decode(value.encode(), preset="mastodon", keep=None)
+    post = caught.value.event
+    assert (post.id, post.text, post.extra) == ("7", text, {})
 
 
 def test_the_limits_themselves_are_allowed(moderator):

@@ -130,13 +130,7 @@ def _take_letter(letter: DeadLetter | None, time: float, intake: Intake) -> None
 
 
 def _post_in(letter: DeadLetter) -> UnscoredPost:
-    """Where the agent could not pass a post on, the moderator reads the input as it was sent."""
+    """The letter's value is never read, since it has fields that `--keep` does not name."""
     if letter.post:
         return UnscoredPost.model_validate(fields_of(letter.post))
-    text = letter.value.decode("utf-8", "replace")
-    return UnscoredPost(
-        id=letter.source.position,
-        text=text,
-        extra={},
-        shortened=["text"] if letter.truncated else [],
-    )
+    return UnscoredPost(id=letter.source.position, text="", extra={}, shortened=["text"])
