@@ -38,6 +38,7 @@ class Load(BaseModel):
 
     failures: int = 0
     cause: str = ""
+    is_resting: bool = False  # it has lost a process, and is unloaded for a while
 
 
 Loads = RootModel[dict[str, Load]]  # by the name of each model that Triton is meant to hold

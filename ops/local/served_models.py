@@ -70,12 +70,13 @@ class ServedModels:
         if not (folder := self._repository.config.with_name(str(live))).is_dir():
             raise MadstreamError(live_is_gone(folder))
         self._serve(live)
+        resting = {n for n in self.rollout.loaded - {live} if self._resting_until.get(n, 0) > now}
         for version in self.rollout.loaded - {live}:
-            if self._resting_until.get(version, 0) < now:
+            if version not in resting:
                 with suppress(MadstreamError):  # its folder is gone, and the live one is not
                     self._serve(version)
         (self._folder / MODEL_NAME / str(live)).mkdir(parents=True, exist_ok=True)
-        self._write(self._ensemble(self.rollout.roles), self._folder / MODEL_NAME)
+        self._write(self._ensemble(self.rollout.roles, resting), self._folder / MODEL_NAME)
         for version, wanted in list(self._last_wanted.items()):
             if now - wanted > _LINGER_SECONDS:
                 del self._last_wanted[version]
@@ -115,7 +116,10 @@ class ServedModels:
         self._loads[config.name] = Load()
         self._draft.rename(self._folder / config.name)
 
-    def _ensemble(self, roles: Roles) -> ModelConfig:
+    def _ensemble(self, roles: Roles, resting: set[int]) -> ModelConfig:
+        loads = self._loads | {
+            model: Load(is_resting=True) for version in resting for model in models_of(version)
+        }
         step = {
             "model_name": model_of(roles.live),
             "model_version": roles.live,
@@ -132,7 +136,7 @@ class ServedModels:
             ensemble_scheduling={"step": [step]},
             parameters={
                 ROLES_PARAMETER: {"string_value": roles.model_dump_json()},
-                LOADS_PARAMETER: {"string_value": Loads(self._loads).model_dump_json()},
+                LOADS_PARAMETER: {"string_value": Loads(loads).model_dump_json()},
             },
         )
 

@@ -94,10 +94,13 @@ class Triton(Service):
         now = time.monotonic()
         for child, version in self._children().items():
             with suppress(psutil.NoSuchProcess):
+                is_dead = child.status() == psutil.STATUS_ZOMBIE
                 if version not in self.models.versions:
-                    if now - self._unloaded_at.setdefault(child, now) > _UNLOAD_SECONDS:
+                    if is_dead or now - self._unloaded_at.setdefault(child, now) > _UNLOAD_SECONDS:
+                        # Forgotten, or its end would be blamed on the version's next load.
+                        self._versions.pop(child.pid, None)
                         child.kill()
-                elif child.status() == psutil.STATUS_ZOMBIE and version != self.models.rollout.live:
+                elif is_dead and version != self.models.rollout.live:
                     self.models.rest(version, _REST_SECONDS)
                     self._versions.pop(child.pid, None)
 

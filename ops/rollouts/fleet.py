@@ -48,11 +48,15 @@ class Server:
     def wait_for_version(self, version: int) -> None:
         """Return once the version has scored a post here."""
         before = self._loads()
+        latest = dict(before)  # kept, since a busy Triton may not answer each time
 
         def is_loaded(model: str, waited: float) -> bool:
-            if not (load := self._loads().get(model)):
+            latest.update(self._loads())
+            if not (load := latest.get(model)):
                 if waited > _NOTICE_SECONDS:
                     raise self._astray()
+            elif load.is_resting:
+                return False
             # One failure may be that of a load which began before the version was mended.
             elif load.failures > before.get(model, Load()).failures + 1:
                 raise MadstreamError(
