@@ -1,6 +1,7 @@
 """The `madstream` command: its parser, and how it ends."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -72,12 +73,22 @@ def parse(words: Sequence[str]) -> tuple[Any, argparse.Namespace]:
     return settings.read_settings(kind, arguments, every_kind), arguments
 
 
+def _parse_own_arguments() -> tuple[Any, argparse.Namespace]:
+    """Looking for garbage among the imported modules would take a fifth of a command's start."""
+    gc.disable()
+    try:
+        return parse(sys.argv[1:])
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     # torch and numpy would start a thread for every core of the machine, whatever the quota.
     if (cores := usable_cores()) != os.cpu_count():
         os.environ.setdefault("OMP_NUM_THREADS", str(cores))
     try:
-        chosen, arguments = parse(sys.argv[1:] if argv is None else argv)
+        chosen, arguments = _parse_own_arguments() if argv is None else parse(argv)
         return int(arguments.main(chosen, arguments))
     except BrokenPipeError:
         # The reader has had enough, as `head` does. Python would complain when it flushes at exit.

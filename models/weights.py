@@ -10,10 +10,12 @@ from torch import Tensor, nn
 from torch.onnx.ops import symbolic
 from transformers import AutoConfig, AutoModel
 
+from madstream.models.engines.interface import batch_by_length
 from madstream.models.network import MadNetwork
 from madstream.models.version import ENCODER, WEIGHTS, Version
 
 _TINY = 1e-6
+_TOKENS_A_BATCH = 1024
 # An x86 CPU without VNNI adds two products in 16 bits, and 2 × 255 × 64 is the most that fits.
 LARGEST_WEIGHT = 64
 # Closer together near zero, where most of an embedding's values lie.
@@ -111,8 +113,8 @@ def quantise(
     linears = {name: part for name, part in encoder.named_modules() if type(part) is nn.Linear}
     for name, linear in linears.items():
         linear.register_forward_pre_hook(partial(observe, name))
-    for ids in calibration:
-        network(torch.tensor([ids]))
+    for _, ids in batch_by_length(enumerate(map(list, calibration)), _TOKENS_A_BATCH):
+        network(torch.from_numpy(ids))
     for name, (low, high) in ranges.items():
         encoder.set_submodule(name, Int8Linear(linears[name], low, high))
     if type(words := encoder.get_input_embeddings()) is nn.Embedding:

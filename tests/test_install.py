@@ -66,6 +66,7 @@ def source(tmp_path_factory):
     )
     git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.org"]
     run(*git, "init")
+    run(*git, "config", "core.compression", "0")  # the weights do not shrink
     run(*git, "add", ".")
     run(*git, "commit", "--no-gpg-sign", "--message", "All")
     return folder

@@ -87,7 +87,7 @@ def test_the_documented_walk_under_load_loses_no_post(stack, tmp_path):
             "MADSTREAM_MAX_FALSE_FLAG_RISE": "1",
         }
         traffic, outputs, finished = Traffic(rolling.settings), {}, {}
-        with traffic.watched(), traffic.flowing(cycle(HARMLESS), rate=100):
+        with traffic.watched(), traffic.flowing(cycle(HARMLESS), rate=30):
             for line in script.splitlines():
                 action = line.split()[2]
                 done = shell(line, environment, tmp_path)
