@@ -33,7 +33,7 @@ class Triton(Service):
     host: str
     port: int
     # The version that each process of a model runs, which a dead one no longer says.
-    _versions: dict[int, int] = field(default_factory=dict)
+    _versions: dict[psutil.Process, int] = field(default_factory=dict)
     _unloaded_at: dict[psutil.Process, float] = field(default_factory=dict)
 
     def is_serving(self) -> bool:
@@ -46,12 +46,11 @@ class Triton(Service):
 
     def has_crashed(self) -> bool:
         """Triton stays up when a process of its model dies, and fails every request to that one."""
-        with suppress(psutil.NoSuchProcess):
-            live = [one for one, n in self._children().items() if n == self.models.rollout.live]
-            dead = [child for child in live if child.status() == psutil.STATUS_ZOMBIE]
-            # One that was meant to end is soon collected.
-            return self.process.poll() is not None or bool(psutil.wait_procs(dead, _END_SECONDS)[1])
-        return False
+        # The keeper's list will do: a new one means reading every process of the machine.
+        live = [one for one, n in self._versions.copy().items() if n == self.models.rollout.live]
+        dead = list(filter(_is_dead, live))
+        # One that was meant to end is soon collected.
+        return self.process.poll() is not None or bool(psutil.wait_procs(dead, _END_SECONDS)[1])
 
     @contextmanager
     def kept(self) -> Iterator[None]:
@@ -94,15 +93,15 @@ class Triton(Service):
         now = time.monotonic()
         for child, version in self._children().items():
             with suppress(psutil.NoSuchProcess):
-                is_dead = child.status() == psutil.STATUS_ZOMBIE
+                is_dead = _is_dead(child)
                 if version not in self.models.versions:
                     if is_dead or now - self._unloaded_at.setdefault(child, now) > _UNLOAD_SECONDS:
                         # Forgotten, or its end would be blamed on the version's next load.
-                        self._versions.pop(child.pid, None)
+                        self._versions.pop(child, None)
                         child.kill()
                 elif is_dead and version != self.models.rollout.live:
                     self.models.rest(version, _REST_SECONDS)
-                    self._versions.pop(child.pid, None)
+                    self._versions.pop(child, None)
 
     def _children(self) -> dict[psutil.Process, int]:
         found = {}
@@ -110,7 +109,14 @@ class Triton(Service):
             for child in psutil.Process(self.process.pid).children():
                 with suppress(psutil.Error):
                     if named := _VERSION.search(" ".join(child.cmdline())):
-                        self._versions[child.pid] = int(named[1])
-                if child.pid in self._versions:
-                    found[child] = self._versions[child.pid]
+                        self._versions[child] = int(named[1])
+                if version := self._versions.get(child):
+                    found[child] = version
         return found
+
+
+def _is_dead(process: psutil.Process) -> bool:
+    """Whether it has ended, and its parent has not collected it."""
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() == psutil.STATUS_ZOMBIE
+    return False

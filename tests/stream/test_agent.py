@@ -75,7 +75,7 @@ def test_up_hands_its_policy_to_the_agent_and_the_flagged_topic_follows_it(tmp_p
         "you are a moron": True,
         "you are an idiot and a moron": True,
     }
-    with Stack(tmp_path, *policy) as stack, Pipeline(stack, tmp_path) as pipeline:
+    with Stack(tmp_path, *policy, "--instances", 1) as stack, Pipeline(stack, tmp_path) as pipeline:
         pipeline.settings = AgentSettings(brokers=stack.brokers)
         pipeline.send([post(n, text) for n, text in enumerate(expected)], partition=0)
         pipeline.drain()

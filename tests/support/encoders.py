@@ -35,13 +35,13 @@ def unigram():
     return tokenizer
 
 
-def write_encoder(folder, family, tokenizer=None):
+def write_encoder(folder, family, tokenizer=None, layers=2):
     tokenizer = tokenizer or _word_piece()
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 0))
     PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
     sizes = {
         "hidden_size": 32,
-        "num_hidden_layers": 2,
+        "num_hidden_layers": layers,
         "num_attention_heads": 2,
         "intermediate_size": 64,
     }

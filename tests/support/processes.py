@@ -48,10 +48,11 @@ def needs_program(name):
 
 
 def wait_for(condition, seconds=90):
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.1)
+        waited = time.monotonic() - started
+        assert waited < seconds, "timed out"
+        time.sleep(min(0.1 + waited / 10, 0.5))  # asking takes the cores from what it waits for
     return value
 
 

@@ -4,8 +4,10 @@ import json
 import shutil
 
 from madstream.models.version import BACKEND, MANIFEST, bundled_version, checksums
+from tests.support.processes import ROOT
 
 BUNDLED = bundled_version()
+TINY = ROOT / "tests/stored/version-3"  # of two encoders too, for where the weights do not matter
 
 # It behaves as the file `mood` beside the repository says.
 MOODY = """\

@@ -38,7 +38,8 @@ def data(tmp_path):
 
 
 def tiny_recipe(tmp_path, family="bert", **changes):
-    encoder = write_encoder(tmp_path / "encoder", family)
+    # Each layer takes a second to export. ModernBERT's second is of another kind than its first.
+    encoder = write_encoder(tmp_path / "encoder", family, layers=1 + (family == "modernbert"))
     settings = {"corpora": CORPORA, "epochs": 6, "learning_rate": 3e-3} | changes
     return Recipe(encoder=str(encoder), **settings)
 

@@ -32,14 +32,15 @@ def data(tmp_path_factory):
 def version(tmp_path_factory, data):
     folder = tmp_path_factory.mktemp("run")
     second = SHARED | {
-        "encoder": str(write_encoder(folder / "wide", "bert", unigram())),
+        "encoder": str(write_encoder(folder / "wide", "bert", unigram(), layers=1)),
         "languages": ["en", "de"],
         "corpora": ["languages/de-own", *ENGLISH],
         "kept_words": 120,
         "word_bits": 4,
     }
     (folder / "second.json").write_text(json.dumps(second))
-    encoder, other = str(write_encoder(folder / "narrow", "bert")), str(folder / "second.json")
+    encoder = str(write_encoder(folder / "narrow", "bert", layers=1))
+    other = str(folder / "second.json")
     return train(
         Recipe(encoder=encoder, corpora=ENGLISH, other_languages=other, **SHARED), data, folder
     )

@@ -87,7 +87,7 @@ def test_ctrl_c_during_the_start_leaves_no_process(tmp_path):
 
 @pytest.mark.slow
 def test_a_service_that_dies_stops_the_rest_and_names_its_log(tmp_path):
-    with Stack(tmp_path, "--no-agent") as stack:
+    with Stack(tmp_path, "--no-agent", "--instances", 1) as stack:
         children = stack.process.children(recursive=True)
         next(child for child in children if child.name() == "java").kill()
         assert stack.process.wait(60) == 1
@@ -102,7 +102,7 @@ def test_triton_starts_again_after_a_crash_and_exits_once_it_cannot(tmp_path):
         return {one.path for one in server.memory_maps() if one.path.startswith("/dev/shm/")}
 
     seed_repository(tmp_path / "repo")
-    options = ["--triton-port", free_port(), "--repo", tmp_path / "repo"]
+    options = ["--triton-port", free_port(), "--repo", tmp_path / "repo", "--instances", 1]
     with Background(tmp_path / "triton.log", "triton", *options) as triton:
         (server,) = triton.wait_for_output("ready  triton=").process.children()
         assert (before := regions())

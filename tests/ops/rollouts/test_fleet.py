@@ -13,7 +13,7 @@ from madstream.models.version import CONFIG, Version
 from madstream.ops.local.served_models import ServedModels, read_config
 from madstream.ops.rollouts import fleet
 from madstream.ops.rollouts.repository import Repository, seed_repository
-from tests.support.processes import ROOT
+from tests.support.versions import TINY
 
 
 class Triton:
@@ -22,7 +22,7 @@ class Triton:
     def __init__(self, folder, verdict):
         seed_repository(folder / "repo")
         repository = Repository(folder / "repo")
-        repository.publish(ROOT / "tests/stored/version-3", Version.open)
+        repository.publish(TINY, Version.open)
         repository.change(lambda now: (now.with_loading(2, True), []))
         self.models = ServedModels(repository, folder / "served", None)
         self._config, self._verdict = folder / "served/mad" / CONFIG, verdict

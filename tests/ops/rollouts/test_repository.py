@@ -22,7 +22,7 @@ from madstream.ops.rollouts.role_changes import RoleChanger
 from madstream.ops.rollouts.state import Rollout
 from tests.support.processes import madstream
 from tests.support.texts import HARMLESS
-from tests.support.versions import BUNDLED, reseal, variant
+from tests.support.versions import BUNDLED, TINY, reseal, variant
 
 ABUSIVE = [f"you {word}" for word in ("idiot", "moron", "stupid loser", "pathetic imbecile")]
 
@@ -56,7 +56,7 @@ def labelled(tmp_path):
 
 
 def add(repository, copies=1):
-    return [repository.publish(BUNDLED, Version.open) for _ in range(copies)]
+    return [repository.publish(TINY, Version.open) for _ in range(copies)]
 
 
 def test_a_published_version_gets_the_next_number_and_no_traffic(repository, model):
@@ -131,7 +131,7 @@ def test_the_gate_stops_a_bad_model_and_force_is_recorded(
 
 
 def test_the_gate_needs_data_that_can_fail_a_model(repository, model, labelled):
-    add(repository)
+    repository.publish(BUNDLED, Version.open)
     assert "--force" in model("promote", 2, "--offline")[1]
     harmless = labelled.with_name("harmless.csv")
     harmless.write_text("text,label\nhello,normal\n")
@@ -232,7 +232,7 @@ for action in [["publish", source], ["promote", "2", "--force", "--offline"], ["
 @pytest.mark.slow
 def test_a_command_that_is_killed_at_any_step_leaves_a_valid_repository(repository, model):
     add(repository)
-    result = madstream(repository.path, BUNDLED, command=[sys.executable, "-c", KILLER])
+    result = madstream(repository.path, TINY, command=[sys.executable, "-c", KILLER])
     assert result.returncode == 0, result.stderr.decode()
     steps = [int(word) for word in result.stdout.split() if word.isdigit()]
     assert len(steps) == 3

@@ -240,6 +240,7 @@ def test_triton_over_mutual_tls_serves_only_a_client_that_it_knows(
     port = free_port()
     serving = flags(
         triton_port=port,
+        instances=1,
         triton_server_cert_file=certificates.server_cert,
         triton_server_key_file=certificates.server_key,
         triton_client_ca_file=certificates.ca,

@@ -55,7 +55,8 @@ def test_training_stops_past_the_best_dev_loss_and_resumes_exactly(tmp_path):
 
 
 def test_two_processes_share_each_batch_and_write_one_version(tmp_path):
-    data, encoder = write_corpora(tmp_path / "data"), write_encoder(tmp_path / "encoder", "bert")
+    data = write_corpora(tmp_path / "data")
+    encoder = write_encoder(tmp_path / "encoder", "bert", layers=1)
     recipe = {"encoder": str(encoder), "corpora": ["hatexplain"], "epochs": 6}
     # Each epoch ends in a batch of one post, which leaves a process with none.
     recipe |= {"learning_rate": 5e-3, "batch_size": 23, "early_stopping": {"steps": 20}}
