@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from benchmarks.background import alongside
 from madstream.stream.settings import AgentSettings
 
-_PATIENCE_SECONDS = 120
+_PATIENCE_SECONDS = 900  # a batch of huge posts is published as one
 
 
 class Traffic:

@@ -22,9 +22,7 @@ from madstream.models.cores import usable_cores
 from madstream.models.moderator import Moderator
 from madstream.models.settings import EngineSettings
 
-# Some four times what the slowest text takes on one core.
 _HANG_SECONDS = 10
-_HANG_SECONDS_A_CHARACTER = 0.001
 
 
 class TritonPythonModel:
@@ -85,7 +83,7 @@ class TritonPythonModel:
 def _ending_if_it_hangs(requests: list[list[bytes]]) -> Iterator[None]:
     """Log the stack and end the process, even from inside C code. Triton would wait for ever."""
     characters = sum(min(len(data), MAX_CHARACTERS) for request in requests for data in request)
-    seconds = _HANG_SECONDS + characters * _HANG_SECONDS_A_CHARACTER
+    seconds = _HANG_SECONDS + characters * wire.MOST_SECONDS_A_CHARACTER
     faulthandler.dump_traceback_later(seconds, exit=True)
     try:
         yield

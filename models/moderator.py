@@ -113,9 +113,13 @@ class Moderator:
             detected, read = self._detect(prepared.text), []
             for reader in self._route(detected):
                 own = prepared if reader is first else reader.tokenizer.prepare(text)
-                read.append(reader.open(reader.tokenizer.tokenize(own), detected.language))
+                part = partial(self._calls_for, reader) if read else None
+                read.append(reader.open(reader.tokenizer.tokenize(own), detected.language, part))
             posts.append(_Post(text, detected.language, read))
         return posts
+
+    def _calls_for(self, reader: Reader, prepared: str) -> bool:
+        return reader in self._route(self._detect(prepared))
 
     def _route(self, detected: Detected) -> list[Reader]:
         """The first encoder misreads other languages, and the second knows the first's too."""

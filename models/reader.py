@@ -1,6 +1,6 @@
 """One encoder of a version with its tokenizer and screen: posts in, their windows' scores out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
 from math import exp
@@ -36,8 +36,18 @@ class ReadPost:
     reader: "Reader"
     tokenized: TokenizedPost
     shift: float
-    readings: list[Reading]
+    is_its_part: Callable[[str], bool] | None = None  # if another encoder reads all of the post
+    readings: list[Reading] = field(init=False)
     rows: list[list[float]] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.readings = self.to_read(self.tokenized.windows)
+
+    def to_read(self, windows: list[Window]) -> list[Reading]:
+        """A few foreign words in a long post must not have all of it read twice."""
+        if self.is_its_part and len(self.tokenized.windows) > 1:
+            windows = [one for one in windows if self.is_its_part(self.tokenized.text_of(one))]
+        return list(map(Reading, windows))
 
     def calibrated(self, reading: Reading, chances: int = 1) -> list[float]:
         """The highest of several windows' scores overstates, so their odds are divided."""
@@ -58,9 +68,10 @@ class Reader:
         self.heads, self.thresholds = version.manifest.heads, version.manifest.thresholds
         self._screen, self._shifts = screen, version.manifest.shifts
 
-    def open(self, tokenized: TokenizedPost, language: str) -> ReadPost:
-        shift = self._shifts.get(language, 0)
-        return ReadPost(self, tokenized, shift, [*map(Reading, tokenized.windows)])
+    def open(
+        self, tokenized: TokenizedPost, language: str, is_its_part: Callable[[str], bool] | None
+    ) -> ReadPost:
+        return ReadPost(self, tokenized, self._shifts.get(language, 0), is_its_part)
 
     def doubtful(self, posts: Iterable[ReadPost]) -> list[Reading]:
         """Settle the plainly harmless windows, and return the others."""
@@ -86,12 +97,11 @@ class Reader:
         least = self.thresholds.passage
         passages: list[tuple[ReadPost, Reading]] = []
         for post in posts:
-            chances = min(len(post.readings), _MOST_CHANCES) if least else 1
+            chances = min(len(post.tokenized.windows), _MOST_CHANCES) if least else 1
             post.rows = [post.calibrated(reading, chances) for reading in post.readings]
-            if least and post.rows and 1 - min(post.rows)[0] < self.thresholds.post:
-                passages += (
-                    (post, Reading(one)) for one in self.tokenizer.passages(post.tokenized)
-                )
+            if least and 1 - min(post.rows, default=[1.0])[0] < self.thresholds.post:
+                sentences = self.tokenizer.passages(post.tokenized)
+                passages += ((post, reading) for reading in post.to_read(sentences))
         if not (least and passages):
             return
         readings = [reading for _, reading in passages]

@@ -18,6 +18,9 @@ BACKGROUND = "background"
 LONG_BYTES = 4000
 LONG_PROCESSES = 2
 
+# Some four times what the slowest text takes, on one core with no int8 instructions.
+MOST_SECONDS_A_CHARACTER = 0.0025
+
 # A model that fails on this is broken, whatever else it was given. It runs the span code too.
 PROBE = "you idiot"
 

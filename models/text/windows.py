@@ -54,6 +54,10 @@ class TokenizedPost:
     encoding: Encoding
     windows: list[Window]
 
+    def text_of(self, window: Window) -> str:
+        first, last = map(self.encoding.token_to_chars, (window.start, window.end - 1))
+        return self.prepared.text[first[0] : last[1]]
+
 
 class PostTokenizer:
     """Turns texts into windows of token ids, in the same way for training and for serving."""

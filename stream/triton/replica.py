@@ -109,8 +109,9 @@ class Replica:
 
     async def _infer_live(self, texts: Sequence[str], are_long: bool) -> list[bytes]:
         model = model_of(self.roles.live, are_long) if are_long and self.roles else MODEL_NAME
+        more = sum(map(len, texts)) * wire.MOST_SECONDS_A_CHARACTER if are_long else 0
         try:
-            return await self.infer(model, texts)
+            return await self.infer(model, texts, self._timeout + more)
         except Unavailable as error:
             raise self._lost(str(error)) from None
 

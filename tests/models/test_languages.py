@@ -2,6 +2,9 @@
 
 import pytest
 
+from madstream.models.engines.cpu import CpuEngine
+from tests.support.texts import HARMLESS
+
 ABUSE = {
     "es": "hijo de puta",
     "pt": "cala a boca, seu idiota de merda",
@@ -49,6 +52,21 @@ def test_a_false_friend_passes(moderator, text):
 )
 def test_abuse_in_a_posts_other_language_is_found(moderator, text):
     assert moderator.score([text])[0].flagged
+
+
+@pytest.mark.parametrize("text", ABUSE.values(), ids=ABUSE)
+def test_of_a_long_english_post_only_the_foreign_part_is_read_twice(moderator, monkeypatch, text):
+    first, run, read = moderator._readers[0].engine, CpuEngine.run, []
+
+    def counted(engine, ids):
+        read.append(0 if engine is first else ids.size)
+        return run(engine, ids)
+
+    monkeypatch.setattr(CpuEngine, "run", counted)
+    prose = " ".join(HARMLESS * 8)
+    (verdict,) = moderator.score([f"{prose} {text}. {prose}"])
+    assert (verdict.language, verdict.flagged) == ("en", True)
+    assert 0 < sum(read) < 400 < len(prose.split())
 
 
 @pytest.mark.parametrize(
