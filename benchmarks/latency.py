@@ -38,6 +38,8 @@ def behind_huge(running: Pipeline, texts: Iterator[str], others: Sequence[str]) 
         for start in range(0, _HUGE_POSTS * MAX_CHARACTERS, MAX_CHARACTERS):
             huge.append(traffic.send(prose[start : start + MAX_CHARACTERS]))
             time.sleep(_HUGE_SECONDS)
+            while huge[-1] not in traffic.arrived:  # so that only one is under way
+                time.sleep(0.1)
     groups = {"The huge post": huge, "On its partition": [], "On another partition": []}
     for one in huge:
         for number in range(one + 1, len(traffic.sent)):

@@ -110,7 +110,7 @@ class Moderator:
         first, posts = self._readers[0], []
         for text in texts:
             prepared = first.tokenizer.prepare(text)
-            detected, read = self._detect(prepared.text), []
+            detected, read = self._detect(prepared.text), list[ReadPost]()
             for reader in self._route(detected):
                 own = prepared if reader is first else reader.tokenizer.prepare(text)
                 part = partial(self._calls_for, reader) if read else None

@@ -64,7 +64,7 @@ def fill(path: Path, texts: list[str], count: int) -> None:
                 ).encode()
             for topic, value in values.items():
                 yield SimpleNamespace(
-                    topic=topic, value=value, offset=number, timestamp=1000 * when
+                    headers=[], topic=topic, value=value, offset=number, timestamp=1000 * when
                 )
 
     with Store(path) as store:

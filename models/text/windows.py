@@ -55,7 +55,8 @@ class TokenizedPost:
     windows: list[Window]
 
     def text_of(self, window: Window) -> str:
-        first, last = map(self.encoding.token_to_chars, (window.start, window.end - 1))
+        locate: Any = self.encoding.token_to_chars  # `offsets` would copy every token's
+        first, last = locate(window.start), locate(window.end - 1)
         return self.prepared.text[first[0] : last[1]]
 
 
