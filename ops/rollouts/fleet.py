@@ -15,12 +15,18 @@ from madstream.messages.errors import MadstreamError
 from madstream.messages.verdict import MODEL_NAME, Verdict
 from madstream.models import wire
 from madstream.models.roles import LOADS_PARAMETER, Load, Loads, Roles, models_of
-from madstream.stream.triton.protocol import announced_roles, text_tensor, triton_options
+from madstream.stream.triton.protocol import (
+    DEAD_PROCESS,
+    announced_roles,
+    text_tensor,
+    triton_options,
+)
 from madstream.stream.triton.settings import TritonClientSettings
 
 _ANSWER_SECONDS = 2
 _POLL_SECONDS = 0.1
 _NOTICE_SECONDS = 20
+_NOTICE_CRASH_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -64,9 +70,19 @@ class Server:
                 )
             return bool(self._client.is_model_ready(model, client_timeout=self._patience))
 
-        for model in models_of(version):
-            self._wait(partial(is_loaded, model), f"has not loaded version {version}")
-            self.score(wire.PROBE, model)
+        def probe_each() -> None:
+            for model in models_of(version):
+                self._wait(partial(is_loaded, model), f"has not loaded version {version}")
+                self.score(wire.PROBE, model)
+
+        try:
+            probe_each()
+        except MadstreamError as error:
+            if DEAD_PROCESS not in str(error):
+                raise
+            # Triton calls a model ready even if it has just lost a process.
+            time.sleep(_NOTICE_CRASH_SECONDS)
+            probe_each()
 
     def wait_for_roles(self, wanted: Callable[[], Roles]) -> None:
         """`wanted` is asked anew each time, since another command may change them."""

@@ -12,6 +12,9 @@ from madstream.models.roles import ROLES_PARAMETER, Roles
 from madstream.stream.tls import tls_context
 from madstream.stream.triton.settings import TritonClientSettings
 
+# The Python backend reports a dead or stalled process of the model as an INTERNAL error with this.
+DEAD_PROCESS = "is not healthy"
+
 _CHANNEL_OPTIONS = [
     ("grpc.max_send_message_length", -1),
     ("grpc.max_receive_message_length", -1),

@@ -16,7 +16,12 @@ from madstream.models import wire
 from madstream.models.roles import Candidate, Roles, model_of
 from madstream.stream.runtime import metrics
 from madstream.stream.runtime.backoff import Backoff
-from madstream.stream.triton.protocol import announced_roles, text_tensor, triton_options
+from madstream.stream.triton.protocol import (
+    DEAD_PROCESS,
+    announced_roles,
+    text_tensor,
+    triton_options,
+)
 from madstream.stream.triton.settings import TritonClientSettings
 
 log = structlog.get_logger()
@@ -25,8 +30,6 @@ PING_EVERY_SECONDS = 0.5
 _PING_TIMEOUT_SECONDS = 5
 _PROBES = 5  # so that a model with one dead process among several does not pass
 _MODEL_STATUSES = {f"StatusCode.{name}" for name in ("INTERNAL", "INVALID_ARGUMENT", "UNKNOWN")}
-# The Python backend reports a dead or stalled process of the model as INTERNAL too.
-_DEAD_PROCESS = "is not healthy"
 
 
 class ModelFailed(Exception):
@@ -132,7 +135,7 @@ class Replica:
         except TimeoutError:
             raise TimedOut("a request was not scored in time") from None
         except InferenceServerException as error:
-            if error.status() in _MODEL_STATUSES and _DEAD_PROCESS not in error.message():
+            if error.status() in _MODEL_STATUSES and DEAD_PROCESS not in error.message():
                 raise ModelFailed from None  # without the message, which may quote a post
             raise Unavailable(str(error)) from None
         finally:

@@ -26,6 +26,7 @@ class Triton:
         repository.change(lambda now: (now.with_loading(2, True), []))
         self.models = ServedModels(repository, folder / "served", None)
         self._config, self._verdict = folder / "served/mad" / CONFIG, verdict
+        self.crashes = 0
         self.asked, self.scored_at, self.ready_at, self.events = 0, [], 0, {}
 
     def get_model_config(self, *_, **__):
@@ -39,6 +40,8 @@ class Triton:
 
     def infer(self, *_, **__):
         self.scored_at.append(self.asked)
+        if len(self.scored_at) <= self.crashes:
+            raise InferenceServerException("Stub process 'mad-2_0_0' is not healthy.")
         return SimpleNamespace(as_numpy=lambda _: np.array([[self._verdict]], object))
 
     def wait_for(self, version):
@@ -57,6 +60,15 @@ def test_a_version_that_lost_a_process_is_scored_only_after_its_rest(triton):
     triton.events[40] = lambda: triton.models.rest(2, 0)
     triton.wait_for(2)
     assert triton.scored_at == [40, 41]
+
+
+def test_a_crash_that_triton_has_not_yet_noticed_is_forgiven_once(triton):
+    triton.crashes = 1
+    triton.wait_for(2)
+    assert len(triton.scored_at) == 3
+    triton.crashes = 5
+    with pytest.raises(MadstreamError, match="cannot score a post"):
+        triton.wait_for(2)
 
 
 def test_one_missed_answer_during_a_slow_load_is_no_failure(triton):
