@@ -87,7 +87,7 @@ def test_the_documented_walk_under_load_loses_no_post(stack, tmp_path):
             "MADSTREAM_MAX_FALSE_FLAG_RISE": "1",
         }
         traffic, outputs, finished = Traffic(rolling.settings), {}, {}
-        with traffic.watched(), traffic.flowing(cycle(HARMLESS), rate=30):
+        with traffic.watched(), traffic.flowing(cycle(HARMLESS), rate=100):
             for line in script.splitlines():
                 action = line.split()[2]
                 done = shell(line, environment, tmp_path)
@@ -111,9 +111,8 @@ def test_the_documented_walk_under_load_loses_no_post(stack, tmp_path):
                 assert verdicts[number]["model"]["version"] == 1 + is_new, action
         assert all(verdicts[n]["model"]["version"] == 1 for n in range(finished["report"].stop))
 
-        for shown in ["agreement: 0.0% of labels", "+100.0 points", "p99"]:
+        for shown in ["agreement: 0.0% of labels", "+100.0 points", "p99", HARMLESS[0]]:
             assert shown in outputs["report"]
-        assert any(text in outputs["report"] for text in HARMLESS)  # the shadow draws its posts
         history = re.findall(r"publish|shadow|canary|promote|rollback", outputs["list"])
         assert history == ["publish", "shadow", "canary", "promote", "rollback"]
         wait_for(lambda: not rolling.processes(2))

@@ -44,9 +44,9 @@ def delivered(pipeline, load):
 @pytest.mark.timeout(600)
 def test_a_short_soak_with_every_kind_of_fault_loses_nothing(tmp_path):
     found, recoveries, _ = soak(
-        tmp_path, posts=5500, count=11, seed=0, session_seconds=3, preset="jetstream"
+        tmp_path, posts=8000, count=11, seed=0, session_seconds=3, preset="jetstream"
     )
-    assert (found.inputs, found.passed) == (5500, True), found
+    assert (found.inputs, found.passed) == (8000, True), found
     assert len(recoveries) == 11
 
 
